@@ -1,0 +1,46 @@
+"""MNN, through its session API: the module API does not keep to a thread count."""
+
+import threading
+from pathlib import Path
+
+import MNN
+import numpy as np
+from numpy.typing import NDArray
+
+from edgecount_runtime.errors import ModelError
+from edgecount_runtime.images import Frame
+
+VERSION: str = MNN.version()
+
+_SMALL_WINOGRAD_TILES = (3, 1)  # WINOGRAD_MEMORY_LEVEL in MNN's Interpreter.hpp, and its value
+
+
+class Session:
+    def __init__(self, path: Path, threads: int, careful: bool) -> None:
+        self._path = path
+        self._lock = threading.Lock()  # a session has one set of buffers
+        # MNN takes only UTF-8 paths; a descriptor's path always is.
+        with path.open("rb") as file:
+            self._interpreter = MNN.Interpreter(f"/dev/fd/{file.fileno()}")
+        if careful:
+            self._interpreter.setSessionHint(*_SMALL_WINOGRAD_TILES)
+        self._session = self._interpreter.createSession({"numThread": threads})
+        self._input = self._interpreter.getSessionInput(self._session)
+        self._output = self._interpreter.getSessionOutput(self._session)
+        batch, channels, height, width = self._input.getShape()
+        # Copying through host tensors converts to and from MNN's packed layout.
+        self._pixels = _host_tensor((batch, height, width, channels), MNN.Tensor_DimensionType_Tensorflow)
+        self._result = _host_tensor(self._output.getShape(), MNN.Tensor_DimensionType_Caffe)
+
+    def __call__(self, pixels: Frame) -> NDArray[np.float32]:
+        with self._lock:
+            self._pixels.getNumpyData()[0] = pixels
+            self._input.copyFrom(self._pixels)
+            if status := self._interpreter.runSession(self._session):
+                raise ModelError(self._path, f"MNN failed with code {status}")
+            self._output.copyToHostTensor(self._result)
+            return np.array(self._result.getNumpyData())
+
+
+def _host_tensor(shape: tuple[int, ...], layout: int) -> "MNN.Tensor":
+    return MNN.Tensor(shape, MNN.Halide_Type_Float, np.zeros(shape, np.float32), layout)

@@ -1,0 +1,33 @@
+"""ONNX Runtime."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from edgecount_runtime.images import Frame
+
+VERSION: str = onnxruntime.__version__
+
+# For a host program that loaded ONNX Runtime before our environment variable was set.
+onnxruntime.disable_telemetry_events()
+
+
+class Session:
+    def __init__(self, path: Path, threads: int, careful: bool) -> None:
+        """Its convolutions are always careful."""
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Workers that spin between frames would take the cores from decoding, and waste power.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        (graph_input,) = self._session.get_inputs()
+        self._name, self._takes_bgra = graph_input.name, graph_input.shape[-1] == 4
+
+    def __call__(self, pixels: Frame) -> NDArray[np.float32]:
+        if self._takes_bgra:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)
+        output: NDArray[np.float32] = self._session.run(None, {self._name: pixels[None]})[0]
+        return output

@@ -1,0 +1,42 @@
+"""Failures that a user can act on. Each reads as one line."""
+
+import os
+
+
+class EdgecountError(Exception):
+    """Base of every expected failure."""
+
+
+class FileError(EdgecountError):
+    """A failure that one file, folder or argument caused."""
+
+    def __init__(self, source: str | os.PathLike[str], cause: object) -> None:
+        super().__init__(os.fspath(source), describe(cause))
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
+class InputError(FileError, ValueError):
+    """An image, video, array or data set that cannot be used."""
+
+
+class ModelError(FileError):
+    """A model file or checkpoint that cannot be used."""
+
+
+class EngineError(EdgecountError):
+    """An inference engine that does not load on this machine."""
+
+
+def describe(cause: object) -> str:
+    """A library's complaint as one short line."""
+    if isinstance(cause, OSError) and cause.strerror:
+        return cause.strerror.lower()
+    lines = str(cause).strip().splitlines()
+    return lines[0] if lines else type(cause).__name__
+
+
+def printable(text: str) -> str:
+    """Escape what a terminal would act on, or cannot encode, in a user's file name."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,97 @@
+"""Image files and arrays to 8-bit BGR frames, and frames to a network's input."""
+
+import os
+import stat
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, UnidentifiedImageError
+
+from edgecount_runtime.card import FixedSize
+from edgecount_runtime.errors import InputError
+
+Frame = NDArray[Any]
+"""uint8, height × width × 3, in OpenCV's BGR order."""
+
+MAX_PIXELS = 120_000_000
+MAX_FILE_BYTES = 2**30
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif"}
+    | {".ppm", ".pgm", ".pnm"}
+)
+
+_DECODE_FLAGS = {
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    1: cv2.IMREAD_COLOR,
+}
+_TOO_LARGE = f"is past the limit of {MAX_PIXELS // 10**6} megapixels"
+
+# Pillow only reads headers here, and its warning starts below our own limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class Decoded(NamedTuple):
+    frame: Frame
+    shrink: int
+    """How many of the file's pixels, along a side, each of the frame's stands for."""
+
+
+def read_image(path: str | os.PathLike[str], rule: FixedSize | None = None) -> Decoded:
+    """Decode a file upright. A JPEG is decoded no larger than `rule` needs, which is far faster."""
+    try:
+        status = Path(path).stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError(path, "is not a file")
+        if not 0 < status.st_size <= MAX_FILE_BYTES:
+            raise InputError(path, "is past the limit of 1 GB" if status.st_size else "is empty")
+        with Image.open(path) as header:
+            size, is_jpeg = header.size, header.format in ("JPEG", "MPO")
+        check_size(path, *size)
+        shrink = _shrink(size, rule) if rule and is_jpeg else 1
+        # Unlike imread, imdecode refuses a truncated JPEG.
+        frame = cv2.imdecode(np.fromfile(path, np.uint8), _DECODE_FLAGS[shrink])
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(path, _TOO_LARGE) from error
+    except UnidentifiedImageError as error:
+        raise InputError(path, "is not an image, or its header is damaged") from error
+    except (OSError, ValueError, cv2.error) as error:
+        raise InputError(path, error) from error
+    if frame is None:
+        raise InputError(path, "cannot be decoded: it is truncated, damaged or of an unsupported kind")
+    return Decoded(frame, shrink)
+
+
+def check_size(source: str | os.PathLike[str], width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(source, f"{width}×{height} {_TOO_LARGE}")
+
+
+def check_frame(frame: object) -> Frame:
+    """Return a caller's array if it is a usable frame."""
+    if not isinstance(frame, np.ndarray):
+        raise InputError("input", f"expected a path or a NumPy array, got {type(frame).__name__}")
+    if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3 or not frame.size:
+        raise InputError(
+            "array", f"expected uint8 BGR of shape (height, width, 3), got {frame.dtype} {frame.shape}"
+        )
+    check_size("array", frame.shape[1], frame.shape[0])
+    return frame
+
+
+def fit(frame: Frame, rule: FixedSize) -> Frame:
+    """Resize a frame for a network: the one function that training and inference share."""
+    return cv2.resize(frame, (rule.width, rule.height), interpolation=cv2.INTER_LINEAR)
+
+
+def _shrink(size: tuple[int, int], rule: FixedSize) -> int:
+    # The shorter side against the longer need, so that EXIF rotation cannot change the answer.
+    spare = min(size) // max(rule.width, rule.height)
+    return next((shrink for shrink in _DECODE_FLAGS if shrink <= spare), 1)

@@ -1,0 +1,37 @@
+"""What a model says about one frame: one result type for each task."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgecount_runtime.card import Card, Task
+
+
+@dataclass(frozen=True)
+class LevelResult:
+    level: str
+    scores: dict[str, float]
+    """The probability of each level. They add up to 1."""
+
+    @classmethod
+    def from_output(cls, output: NDArray[np.float32], card: Card) -> Self:
+        scores = dict(zip(card.labels, output.ravel().tolist(), strict=True))
+        return cls(max(scores, key=scores.__getitem__), scores)
+
+    @staticmethod
+    def columns(card: Card) -> list[str]:
+        """The names of `cells` in a table."""
+        return ["level", *(f"score_{label}" for label in card.labels)]
+
+    def cells(self) -> list[str | float]:
+        return [self.level, *self.scores.values()]
+
+    def fields(self) -> dict[str, Any]:
+        """The task's part of a JSON Lines record."""
+        return {"level": self.level, "scores": self.scores}
+
+
+Result = LevelResult
+RESULT_OF_TASK: dict[Task, type[Result]] = {"level": LevelResult}

@@ -1,0 +1,102 @@
+import struct
+import zlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from edgecount import InputError
+from edgecount_runtime.card import FixedSize
+from edgecount_runtime.images import read_image
+from edgecount_runtime.synthetic import generated_frame
+
+RULE = FixedSize(227, 227)
+
+
+def pillow_reading(path):
+    return np.asarray(ImageOps.exif_transpose(Image.open(path)).convert("RGB"))[..., ::-1]
+
+
+@pytest.mark.parametrize(
+    ("mode", "name"),
+    [
+        ("L", "grey.png"),
+        ("L", "grey.jpg"),
+        ("LA", "grey-alpha.png"),
+        ("1", "bilevel.png"),
+        ("RGBA", "alpha.png"),
+        ("RGBA", "alpha.webp"),
+        ("RGBA", "alpha.tif"),
+        ("P", "palette.png"),
+        ("P", "palette.gif"),
+        ("P", "palette.bmp"),
+        ("CMYK", "print.jpg"),
+        ("CMYK", "print.tif"),
+        ("RGB", "UPPER.JPG"),
+        ("RGB", "站台 é.png"),
+        ("RGB", "not-utf8-\udcff.png"),
+    ],
+)
+def test_every_kind_of_picture_reads_as_pillow_reads_it(frame, mode, name):
+    Image.fromarray(frame[..., ::-1]).convert(mode).save(name)
+    assert np.abs(read_image(name).frame.astype(int) - pillow_reading(name)).max() <= 2
+
+
+@pytest.mark.parametrize("name", ["deep.png", "deep.tif"])
+@pytest.mark.parametrize("grey", [False, True])
+def test_sixteen_bits_read_as_eight(frame, name, grey):
+    wanted = frame[..., [0, 0, 0]] if grey else frame
+    cv2.imwrite(name, (frame[..., 0] if grey else frame).astype(np.uint16) * 257)
+    assert np.array_equal(read_image(name).frame, wanted)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["turned.jpg", "turned.png", "turned.webp", "turned.tif"])
+def test_exif_rotation_is_applied(frame, orientation, name):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    with Path(name).open("wb") as file:
+        Image.fromarray(frame[:96, :64]).save(file, exif=exif)
+    with Path(name).open("rb") as file:
+        assert np.abs(read_image(name).frame.astype(int) - pillow_reading(file)).max() <= 2
+
+
+@given(st.integers(1, 2200), st.integers(1, 2200))
+def test_a_jpeg_is_decoded_small_but_never_smaller_than_the_network(tmp_path_factory, width, height):
+    path = tmp_path_factory.getbasetemp() / "sized.jpg"
+    cv2.imwrite(str(path), np.zeros((height, width, 3), np.uint8))
+    frame, shrink = read_image(path, RULE)
+    assert frame.shape[:2] == (-(-height // shrink), -(-width // shrink))
+    assert min(frame.shape[:2]) >= min(227, width, height)
+    assert shrink == 8 or min(width, height) < 2 * shrink * 227
+
+
+def test_a_small_decode_is_the_large_picture_averaged():
+    cv2.imwrite("large.jpg", generated_frame(0, 1920, 1080))
+    wanted = cv2.resize(cv2.imread("large.jpg"), (480, 270), interpolation=cv2.INTER_AREA)
+    assert np.abs(read_image("large.jpg", RULE).frame.astype(int) - wanted).mean() < 1
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".bmp", ".tif", ".gif", ".ppm"])
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.97])
+@pytest.mark.parametrize("rule", [None, FixedSize(64, 64)])
+def test_a_truncated_file_is_refused(frame, suffix, share, rule):
+    path = Path(f"cut{suffix}")
+    Image.fromarray(frame).save(path)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match=f"^cut{suffix}: "):
+        read_image(path, rule)
+
+
+@pytest.mark.parametrize("side", [11_000, 60_000])
+def test_the_pixel_limit_is_checked_before_decoding(side):
+    content = bytearray(cv2.imencode(".png", np.zeros((8, 8), np.uint8))[1])
+    content[16:24] = struct.pack(">II", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    Path("huge.png").write_bytes(content)
+    with pytest.raises(InputError, match="past the limit of 120 megapixels"):
+        read_image("huge.png")
