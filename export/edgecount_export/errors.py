@@ -1,0 +1,15 @@
+"""The ways in which one file of an export can fail."""
+
+from edgecount_runtime.errors import EdgecountError
+
+
+class ConversionError(EdgecountError):
+    """A converter or quantiser failed."""
+
+
+class ShapeMismatchError(EdgecountError):
+    """The file's output has another shape than PyTorch's."""
+
+
+class ValueMismatchError(EdgecountError):
+    """The file's output is too far from PyTorch's."""

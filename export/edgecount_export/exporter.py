@@ -1,0 +1,129 @@
+"""Export: every file is made in a scratch folder, and leaves it only once it is verified."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import onnx
+from torch import nn
+
+from edgecount_export import graph, mnn_format, onnx_format, verify
+from edgecount_export.errors import ValueMismatchError
+from edgecount_export.frames import Calibration
+from edgecount_runtime.card import Card, Precision
+from edgecount_runtime.engines import ENGINE_OF_SUFFIX, import_engine
+from edgecount_runtime.errors import EdgecountError, ModelError, describe
+from edgecount_runtime.files import write_file
+from edgecount_runtime.images import Frame, fit
+from edgecount_runtime.modelfile import envelope, open_model_file, seal
+from edgecount_runtime.predictor import Predictor
+from edgecount_runtime.synthetic import generated_frame
+
+_WRITERS = {"onnx": onnx_format.write, "mnn": mnn_format.write}
+FORMATS = tuple(_WRITERS)
+
+
+class Exported(NamedTuple):
+    path: Path
+    size: int
+    check: verify.Check
+    error: float
+    latency_ms: float
+
+
+class Failed(NamedTuple):
+    path: Path
+    reason: str
+
+
+def export(
+    network: nn.Module,
+    card: Card,
+    out: Path,
+    formats: Sequence[str] = FORMATS,
+    calibration: Calibration | None = None,
+) -> Iterator[Exported | Failed]:
+    """Write fp32 files, and int8 ones if there are frames to calibrate with. One failure stops no other."""
+    try:
+        tuned = graph.tune(graph.trace(network, card))
+    except Exception as error:  # tracing raises whatever the network does
+        raise EdgecountError(f"{card.name} cannot be exported to ONNX: {describe(error)}") from error
+    generated = [
+        fit(generated_frame(seed, 2 * card.input.width, 2 * card.input.height), card.input)
+        for seed in range(8)
+    ]
+    jobs: list[tuple[Precision, Sequence[Frame] | None, Sequence[Frame]]] = [
+        ("fp32", None, generated + (calibration.held_out if calibration else []))
+    ]
+    if calibration:
+        jobs.append(("int8", calibration.frames, calibration.held_out))
+    broken: set[str] = set()
+    for precision, calibrating, checking in jobs:
+        wanted = verify.reference(network, card, checking)
+        file_card = msgspec.structs.replace(card, precision=precision)
+        for name in dict.fromkeys(formats):
+            path = out / file_name(card.name, precision, name)
+            if name in broken:
+                continue
+            try:
+                yield _make(path, tuned, file_card, calibrating, checking, wanted)
+            except Exception as error:  # converters and engines raise anything
+                broken.add(name)
+                yield Failed(path, describe(error))
+
+
+def remove_outdated(card: Card, out: Path) -> Iterator[Path]:
+    """Delete this model's earlier exports of other weights, which `auto` could otherwise load."""
+    precisions: tuple[Precision, ...] = ("fp32", "int8")
+    for path in (out / file_name(card.name, precision, name) for precision in precisions for name in FORMATS):
+        with suppress(ModelError):  # absent, or not a file of ours
+            if not open_model_file(path).card.same_model(card):
+                path.unlink()
+                yield path
+
+
+def export_stock(network: nn.Module, card: Card, out: Path) -> dict[str, Path]:
+    """Plain fp32 exports by engine, with no card and no tuning: the benchmark's point of comparison."""
+    plain = graph.trace(network, card)
+    files = {"onnxruntime": out / f"{card.name}.stock.onnx"}
+    write_file(files["onnxruntime"], plain.SerializeToString())
+    with tempfile.TemporaryDirectory() as scratch, suppress(EdgecountError):  # bench reports what is missing
+        mnn_format.convert(plain, ["--bizCode", "stock"], draft := Path(scratch, "stock.mnn"))
+        write_file(path := out / f"{card.name}.stock.mnn", draft.read_bytes())
+        files["mnn"] = path
+    return files
+
+
+def file_name(model: str, precision: Precision, file_format: str) -> str:
+    return f"{model}.{file_format}" if precision == "fp32" else f"{model}.{precision}.{file_format}"
+
+
+def _make(
+    path: Path,
+    tuned: onnx.ModelProto,
+    card: Card,
+    calibrating: Sequence[Frame] | None,
+    checking: Sequence[Frame],
+    wanted: verify.Outputs,
+) -> Exported:
+    import_engine(ENGINE_OF_SUFFIX[path.suffix])  # says most clearly why a format cannot be made
+    with tempfile.TemporaryDirectory() as scratch:
+        draft = Path(scratch, f"draft{path.suffix}")
+        _WRITERS[path.suffix[1:]](tuned, envelope(card), calibrating, draft)
+        draft.write_bytes(content := seal(draft.read_bytes()))
+        session = Predictor(open_model_file(draft), threads=1).network
+        check = verify.check_for(card)
+        try:
+            error = verify.compare(session, checking, wanted, check)
+        except ValueMismatchError:
+            # MNN's large Winograd tiles alone use up about a third of the fp32 limit.
+            if card.careful or card.precision != "fp32":
+                raise
+            return _make(
+                path, tuned, msgspec.structs.replace(card, careful=True), calibrating, checking, wanted
+            )
+    write_file(path, content)
+    return Exported(path, len(content), check, error, verify.latency_ms(session, checking[0]))

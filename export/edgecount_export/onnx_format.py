@@ -1,0 +1,68 @@
+"""Writing .onnx files, in fp32 and int8."""
+
+import copy
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from onnxruntime import quantization
+
+from edgecount_export import graph
+from edgecount_runtime.images import Frame
+
+
+def write(tuned: onnx.ModelProto, envelope: str, calibration: Sequence[Frame] | None, path: Path) -> None:
+    model = _quantise(tuned, calibration, path) if calibration else graph.with_pixel_input(tuned)
+    helper.set_model_props(model, {"edgecount": envelope})
+    onnx.save(model, path)
+
+
+class _Frames(quantization.CalibrationDataReader):  # type: ignore[misc]
+    def __init__(self, frames: Sequence[Frame], channels: int) -> None:
+        self._frames, self._padding = iter(frames), ((0, 0), (0, channels - 3), (0, 0), (0, 0))
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        frame = next(self._frames, None)
+        if frame is None:
+            return None
+        return {graph.INPUT: np.pad(graph.planar(frame), self._padding)}
+
+
+def _quantise(tuned: onnx.ModelProto, frames: Sequence[Frame], scratch: Path) -> onnx.ModelProto:
+    model = copy.deepcopy(tuned)
+    channels = model.graph.input[0].type.tensor_type.shape.dim[1]
+    # The fast int8 kernels need channels in fours. The fourth gets zero weights; the runtime feeds BGRA.
+    if kernel := graph.first_kernel(model.graph):
+        graph.set_values(kernel, np.pad(numpy_helper.to_array(kernel), ((0, 0), (0, 1), (0, 0), (0, 0))))
+        channels.dim_value = 4
+    exact = [{"scale": np.array(1, np.float32), "zero_point": np.array(0, np.uint8)}]
+    logging.disable(logging.WARNING)  # it advises pre-processing, which `graph.tune` has done
+    try:
+        quantization.quantize_static(
+            model,
+            scratch,
+            _Frames(frames, channels.dim_value),
+            # Fused operators run as fast as QDQ pairs do, and load in half the time.
+            quant_format=quantization.QuantFormat.QOperator,
+            per_channel=True,
+            # With full 8-bit weights, sums saturate on x86 CPUs without VNNI.
+            reduce_range=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+            nodes_to_exclude=graph.head_nodes(model.graph),
+            extra_options={"TensorQuantOverrides": {graph.INPUT: exact}},
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+    model = onnx.load(scratch)
+    # Pixels already are the quantised input.
+    (quantiser,) = (node for node in model.graph.node if graph.INPUT in node.input)
+    quantised = quantiser.output[0]
+    model.graph.node.remove(quantiser)
+    graph.take_pixels(model.graph)
+    model.graph.node[0].output[0] = quantised
+    graph.drop_unused(model.graph)
+    return model

@@ -1,0 +1,133 @@
+import json
+import sys
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import onnx
+import pytest
+import torch
+from torch import nn
+
+import edgecount
+from edgecount.checkpoint import default_model
+from edgecount.registry import MODELS
+from edgecount_export import exporter, graph, mnn_format, verify
+from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
+from edgecount_export.frames import Calibration, read_calibration
+from edgecount_runtime.card import Card, FixedSize
+from edgecount_runtime.engines import open_session
+from edgecount_runtime.images import fit
+from edgecount_runtime.loading import model_files
+from edgecount_runtime.synthetic import generated_frame
+from support import write_level_folders
+
+CARD = Card(name="tiny", task="level", input=FixedSize(24, 16), weights_id="a", trained_on=('门 "1" --x',))
+FRAMES = [generated_frame(seed, 24, 16) for seed in range(8)]
+
+
+@pytest.fixture
+def tiny():
+    torch.manual_seed(0)
+    layers = nn.Conv2d(3, 8, 3), nn.ReLU(), nn.Conv2d(8, 8, 3), nn.ReLU(), nn.Conv2d(8, 3, 1)
+    layers[-1].weight.data *= 100
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten())
+
+
+def export(network, card=CARD, **options):
+    outcomes = list(exporter.export(network, card, Path("out"), **options))
+    return {file.path.name: file.reason for file in outcomes if isinstance(file, exporter.Failed)}
+
+
+def kept():
+    return sorted(path.name for path in Path("out").glob("*"))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_exports_and_agrees_with_pytorch(cli, name, frame):
+    result = cli("export", "--model", name)
+    assert result.exit_code == 0, result.stderr
+    assert len(result.stdout.splitlines()) == 3
+    network, card = default_model(name)
+    pixels = fit(frame, card.input)
+    wanted = (
+        network(torch.tensor(pixels[..., [2, 1, 0]]).permute(2, 0, 1)[None] / 255).softmax(dim=1).detach()
+    )
+    files = model_files(Path("exported", name))
+    assert [file.path.name for file in files] == [f"{name}.mnn", f"{name}.onnx"]
+    for file in files:
+        assert file.card.same_model(card)
+        np.testing.assert_allclose(open_session(file.engine, file.path, 1)(pixels), wanted, atol=1e-4)
+    assert cli("predict", "--model", f"exported/{name}", "gone.jpg").stderr.count("random weights") == (
+        not card.trained
+    )
+
+
+def test_all_four_files_carry_the_card(tiny):
+    assert export(tiny, calibration=Calibration(FRAMES[:6], FRAMES[6:])) == {}
+    assert kept() == ["tiny.int8.mnn", "tiny.int8.onnx", "tiny.mnn", "tiny.onnx"]
+    assert all(file.card.same_model(CARD) for file in model_files(Path("out")))
+    onnx.checker.check_model(model := onnx.load("out/tiny.onnx"), full_check=True)
+    assert json.loads(model.metadata_props[0].value)["card"]["trained_on"] == list(CARD.trained_on)
+
+
+def test_a_file_that_differs_is_not_kept(tiny, monkeypatch):
+    monkeypatch.setattr(graph, "_fold_colour", lambda _: None)
+    failures = export(tiny)
+    assert [reason.startswith("it differs from PyTorch") for reason in failures.values()] == [True, True]
+    assert kept() == []
+
+
+def test_mnn_gives_up_its_fastest_convolutions_to_meet_the_limit(monkeypatch):
+    monkeypatch.setattr(verify, "FP32_CHECK", verify.FP32_CHECK._replace(limit=4e-6))
+    assert export(*default_model("mcnet-plain"), formats=["mnn"]) == {}
+    assert edgecount.load("out").card.careful
+
+
+def test_int8_from_unlike_frames_is_not_kept(tiny):
+    tiny[0].bias.data[:] = tiny[2].bias.data[:] = 0
+    failures = export(tiny, calibration=Calibration([frame // 40 for frame in FRAMES], FRAMES))
+    assert ["mean score shift" in reason for reason in failures.values()] == [True, True]
+    assert kept() == ["tiny.mnn", "tiny.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("converter", "reason"),
+    [("import os; os.abort()", "crashed (Aborted)"), ("print('no such op')", "no such op")],
+)
+def test_a_converter_failure_costs_only_its_format(tiny, monkeypatch, converter, reason):
+    monkeypatch.setattr(mnn_format, "_CONVERT", converter)
+    assert reason in export(tiny)["tiny.mnn"]
+    assert kept() == ["tiny.onnx"]
+
+
+def test_an_engine_that_cannot_load_costs_only_its_format_and_exits_1(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "edgecount_runtime.engines.mnn", None)
+    result = cli("export", "--model", "mcnet-plain", "--out", "out")
+    assert (result.exit_code, kept()) == (1, ["mcnet-plain.onnx"])
+    assert "mcnet-plain.mnn not written: mnn cannot load" in result.stderr
+
+
+def test_int8_of_earlier_weights_does_not_outlive_them(tiny):
+    export(tiny, formats=["onnx"], calibration=Calibration(FRAMES[:6], FRAMES[6:]))
+    assert list(exporter.remove_outdated(CARD, Path("out"))) == []
+    export(tiny, later := msgspec.structs.replace(CARD, weights_id="b"), formats=["onnx"])
+    assert list(exporter.remove_outdated(later, Path("out"))) == [Path("out/tiny.int8.onnx")]
+    assert edgecount.load("out").card == later
+
+
+@pytest.mark.parametrize(
+    ("got", "error"),
+    [([[1.0]], ShapeMismatchError), ([[1, np.nan]], ValueMismatchError), ([[1, 2.001]], ValueMismatchError)],
+)
+def test_each_mismatch_has_its_error(got, error):
+    with pytest.raises(error):
+        verify.compare(lambda _: np.float32(got), FRAMES[:1], np.float32([[[1, 2]]]), verify.FP32_CHECK)
+
+
+def test_checked_frames_are_kept_out_of_calibration(tmp_path):
+    frames, held_out = read_calibration(write_level_folders(tmp_path / "frames"), CARD)
+    assert (len(frames), len(held_out)) == (9, 3)
+    assert len({frame.tobytes() for frame in frames + held_out}) == 12
+    with pytest.raises(edgecount.InputError, match="at least 8"):
+        read_calibration(tmp_path / "frames/low", CARD)
