@@ -1,0 +1,1 @@
+"""Exported files in; latency, memory and energy reports out."""

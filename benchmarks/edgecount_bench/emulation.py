@@ -1,0 +1,68 @@
+"""A plan under QEMU: does the arm64 build agree with this host, and how many instructions does it take?"""
+
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from datetime import date
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+
+from edgecount_bench import qemu
+from edgecount_bench.machine import package_versions
+from edgecount_bench.process import CaseFailedError, Worker
+from edgecount_bench.schema import STAGES, Case, Machine, Plan, Results, Row
+from edgecount_bench.worker import DECODED_FRAMES, Job, Request
+from edgecount_runtime.cores import core_sets
+
+FRAMES = DECODED_FRAMES
+HEAVY_MACS = 10**9
+"""Past this, one frame is counted: emulation is slow, and the network's count hardly varies."""
+AGREEMENT = {"fp32": 0.02, "int8": 0.15}
+"""The largest difference from the host's scores. OpenCV's resizing rounds differently on ARM."""
+
+log = logging.getLogger(__name__)
+
+
+def emulate(plan: Plan, folder: Path) -> Iterator[Results]:
+    """Yield the results so far after each case."""
+    tool = qemu.require_tools()
+    with tempfile.TemporaryDirectory() as scratch:
+        qemu.unpack_image(tool, root := Path(scratch))
+        python, env = qemu.counting_python(root), qemu.environment(root)
+        packages = str(root / qemu.SITE_PACKAGES)
+        versions = {"qemu": qemu.version()} | package_versions(metadata.distributions(path=[packages]))
+        machine = Machine("Cortex-A72, emulated by QEMU", "aarch64", versions)
+        results = Results(date=date.today().isoformat(), plan=plan, machine=machine, emulated=True)
+        for model, card in plan.cards.items():
+            for clip in plan.clips:
+                for variant in (variant for variant in plan.variants if variant.model == model):
+                    log.info("%s, %s, %s", model, clip, variant)
+                    case = Case(variant, clip, "one")
+                    results.rows.append(
+                        _count(Job(case, card, [0], count_instructions=True), folder, python, env)
+                    )
+                    yield results
+
+
+def _count(job: Job, folder: Path, python: Sequence[str], env: Mapping[str, str]) -> Row:
+    row = Row(job.case)
+    requests = Request(1), Request(1 if job.card.macs > HEAVY_MACS else FRAMES)  # the first warms up
+    try:
+        with closing(Worker(job, folder, python, env)) as worker:
+            guest = [worker.ask(request) for request in requests][-1]
+        with closing(Worker(Job(job.case, job.card, core_sets()["one"]), folder)) as worker:
+            host = [worker.ask(request) for request in requests][-1]
+    except CaseFailedError as error:
+        row.failed, row.marks = True, [str(error)]
+    else:
+        row.instructions = dict(zip(STAGES, np.mean(guest.stages, axis=0).astype(int).tolist(), strict=True))
+        got, wanted = ([cell for cells in reply.results for cell in cells[1:]] for reply in (guest, host))
+        row.host_difference = float(np.abs(np.array(got, float) - np.array(wanted, float)).max())
+        if not row.host_difference <= AGREEMENT[job.case.variant.precision]:
+            row.failed, row.marks = True, ["disagrees with the host"]
+    if row.failed:
+        log.error("%s, %s: %s", job.case.variant.model, job.case.variant, row.marks[0])
+    return row

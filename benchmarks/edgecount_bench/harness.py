@@ -1,0 +1,161 @@
+"""Measuring a plan on this machine."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+
+from edgecount_bench import machine
+from edgecount_bench.energy import NotMeasuredError, Sampler, Trace
+from edgecount_bench.meters import open_meter
+from edgecount_bench.process import CaseFailedError, Worker
+from edgecount_bench.schema import STAGES, Case, Plan, Results, Row, Timing, Window
+from edgecount_bench.worker import Job, Reply, Request
+from edgecount_runtime.cores import core_sets
+from edgecount_runtime.cpu import is_emulated
+from edgecount_runtime.errors import EdgecountError
+
+ROUNDS = 10
+WARM_UP_FRAMES = 3
+NOISY_SPREAD = 0.1
+SETTLE_SHARE = 0.5
+"""Before each energy window, this share of it passes under the same load: meters lag, and clocks ramp."""
+
+log = logging.getLogger(__name__)
+
+
+def measure(plan: Plan, folder: Path) -> Iterator[Results]:
+    """Yield the results so far after each group of cases, which are timed in turn."""
+    if is_emulated():
+        raise EdgecountError(
+            "this process is emulated, so its times would mean nothing; run bench on the host"
+        )
+    results = Results(date=date.today().isoformat(), plan=plan, machine=machine.describe_machine())
+    with ExitStack() as stack:
+        kind = plan.meter.partition(":")[0]
+        meter = None if kind in ("none", "csv") else open_meter(plan.meter)
+        sampler = None
+        if meter:
+            results.meter = meter.name
+            stack.callback(meter.close)
+            sampler = stack.enter_context(Sampler(meter))
+        for rows in _groups(plan):
+            case = rows[0].case
+            log.info("%s, %s, cores: %s", case.variant.model, case.clip, case.cores)
+            with ExitStack() as workers:
+                group = _Group(plan, folder, rows, workers)
+                group.time()
+                group.score()
+                if meter or kind == "csv":
+                    group.run_for_energy()
+            if sampler:
+                add_energy(rows, sampler.trace, sampler.failure)
+            results.rows += rows
+            yield results
+
+
+def add_energy(rows: list[Row], trace: Trace, failure: str = "") -> None:
+    for row in rows:
+        if row.idle and row.busy:
+            row.marks = [mark for mark in row.marks if not mark.startswith("energy")]
+            try:
+                row.energy = trace.energy(row.idle, row.busy)
+            except NotMeasuredError as error:
+                row.energy = None
+                row.marks.append(f"energy not measured: {failure or error}")
+
+
+def summarise(rounds: list[Reply]) -> Timing:
+    stages = np.concatenate([reply.stages for reply in rounds]) / 1e6
+    median, p95 = np.percentile(stages.sum(axis=1), [50, 95])
+    low, high = np.percentile([np.median(np.sum(reply.stages, axis=1)) / 1e6 for reply in rounds], [25, 75])
+    by_stage = dict(zip(STAGES, np.median(stages, axis=0).round(4).tolist(), strict=True))
+    median, p95, spread = np.round([median, p95, (high - low) / median], 4).tolist()
+    return Timing(
+        len(stages), median, p95, spread, by_stage, round(rounds[-1].load_ms, 1), round(rounds[-1].peak_mb, 1)
+    )
+
+
+def _groups(plan: Plan) -> Iterator[list[Row]]:
+    """The variants of one model on one clip and core set. Where cores are alike, equal sets are run once."""
+    sets = core_sets()
+    chosen: dict[tuple[int, ...], str] = {}
+    for name in plan.cores:
+        if sets[name]:
+            chosen.setdefault(tuple(sets[name]), name)
+    if not chosen:
+        raise EdgecountError("this machine has no little cores")
+    for model in plan.cards:
+        for clip in plan.clips:
+            for cpus, cores in chosen.items():
+                variants = [variant for variant in plan.variants if variant.model == model]
+                yield [Row(Case(variant, clip, cores), list(cpus)) for variant in variants]
+
+
+class _Group:
+    """Cases whose workers are alive together, so that drift in the machine falls on all alike."""
+
+    def __init__(self, plan: Plan, folder: Path, rows: list[Row], workers: ExitStack) -> None:
+        self._plan = plan
+        self._members: list[tuple[Row, Worker]] = []
+        for row in rows:
+            worker = Worker(Job(row.case, plan.cards[row.case.variant.model], row.cpus), folder)
+            workers.callback(worker.close)
+            self._members.append((row, worker))
+            # One at a time, so that load times are undisturbed.
+            self._ask(row, worker, Request(WARM_UP_FRAMES, plan.seconds / ROUNDS))
+
+    def time(self) -> None:
+        replies: list[list[Reply]] = [[] for _ in self._members]
+        states: list[list[machine.State]] = [[] for _ in self._members]
+        for turn in range(ROUNDS):
+            # Each round starts with another case, and on other pictures.
+            for index in np.roll(range(len(self._members)), turn):
+                row, worker = self._members[index]
+                if reply := self._ask(row, worker, Request(1, self._plan.seconds / ROUNDS, first=turn * 56)):
+                    replies[index].append(reply)
+                    states[index].append(machine.read_state(row.cpus))
+        for (row, _), rounds, seen in zip(self._members, replies, states, strict=True):
+            if not row.failed:
+                row.timing, row.conditions = summarise(rounds), machine.conditions(seen)
+                row.marks += ["throttled"] * machine.was_throttled(seen)
+                row.marks += ["noisy"] * (row.timing.spread > NOISY_SPREAD)
+
+    def score(self) -> None:
+        for row, worker in self._members:
+            truth = self._plan.truth.get(row.case.variant.model)
+            if (
+                truth
+                and row.case.clip.kind == "jpeg"
+                and (reply := self._ask(row, worker, Request(len(truth))))
+            ):
+                hits = sum(cells[0] == level for cells, level in zip(reply.results, truth, strict=True))
+                row.accuracy = hits / len(truth)
+
+    def run_for_energy(self) -> None:
+        seconds = self._plan.seconds
+        time.sleep(SETTLE_SHARE * seconds)
+        start = time.time()
+        time.sleep(seconds)
+        idle = Window(start, time.time())
+        for row, worker in self._members:
+            self._ask(row, worker, Request(1, SETTLE_SHARE * seconds))
+            if reply := self._ask(row, worker, Request(1, seconds)):
+                row.idle, row.busy = idle, reply.window
+                if machine.read_state(row.cpus).cooling and "throttled" not in row.marks:
+                    row.marks.append("throttled")
+
+    @staticmethod
+    def _ask(row: Row, worker: Worker, request: Request) -> Reply | None:
+        try:
+            return None if row.failed else worker.ask(request)
+        except CaseFailedError as error:
+            worker.close()
+            row.failed = True
+            row.marks.append(str(error))
+            log.error("%s, %s: %s", row.case.variant.model, row.case.variant, error)
+            return None

@@ -1,0 +1,101 @@
+"""The pipelines that a case can time, each as the same four stages."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from edgecount_bench.schema import Variant
+from edgecount_runtime.card import Card
+from edgecount_runtime.images import Frame
+from edgecount_runtime.modelfile import open_model_file
+from edgecount_runtime.predictor import Predictor
+from edgecount_runtime.results import RESULT_OF_TASK, Result
+
+Floats = NDArray[np.float32]
+Network = Callable[[Any], Floats]
+
+
+class Pipeline(Protocol):
+    def decode(self, path: str) -> Frame: ...
+    def preprocess(self, frame: Frame) -> Any: ...
+    def postprocess(self, output: Floats) -> Result: ...
+    @property
+    def network(self) -> Network: ...
+
+
+class Stock:
+    """What a user would write from the engines' own examples, around a plain fp32 export.
+
+    Only the thread count is set; all else is the engine's default.
+    """
+
+    def __init__(self, network: Network, card: Card) -> None:
+        self.network, self._card = network, card
+
+    def decode(self, path: str) -> Frame:
+        frame = cv2.imread(path)
+        assert frame is not None
+        return frame
+
+    def preprocess(self, frame: Frame) -> Floats:
+        resized = cv2.resize(
+            frame, (self._card.input.width, self._card.input.height), interpolation=cv2.INTER_LINEAR
+        )
+        rgb = cv2.cvtColor(resized, cv2.COLOR_BGR2RGB)
+        return np.ascontiguousarray((rgb.astype(np.float32) / 255).transpose(2, 0, 1)[None])
+
+    def postprocess(self, output: Floats) -> Result:
+        return RESULT_OF_TASK[self._card.task].from_output(output, self._card)
+
+
+def open_pipeline(variant: Variant, card: Card, folder: Path, threads: int) -> Pipeline:
+    path = folder / variant.file
+    if variant.pipeline == "edgecount":
+        return Predictor(open_model_file(path), threads)
+    if variant.pipeline == "torch":
+        return Stock(_torch(path, threads, device=variant.engine), card)
+    return Stock({"onnxruntime": _onnxruntime, "mnn": _mnn}[variant.engine](path, threads), card)
+
+
+def _onnxruntime(path: Path, threads: int) -> Network:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
+    return lambda image: session.run(None, {name: image})[0]
+
+
+def _mnn(path: Path, threads: int) -> Network:
+    import MNN
+
+    interpreter = MNN.Interpreter(str(path))
+    session = interpreter.createSession({"numThread": threads})
+    source, output = interpreter.getSessionInput(session), interpreter.getSessionOutput(session)
+
+    def tensor(values: Floats) -> Any:
+        return MNN.Tensor(values.shape, MNN.Halide_Type_Float, values, MNN.Tensor_DimensionType_Caffe)
+
+    def run(image: Floats) -> Floats:
+        source.copyFrom(tensor(image))
+        interpreter.runSession(session)
+        output.copyToHostTensor(result := tensor(np.zeros(output.getShape(), np.float32)))
+        return np.array(result.getNumpyData())
+
+    return run
+
+
+def _torch(path: Path, threads: int, device: str) -> Network:
+    """A `torch.export` program. Copying the output back waits for the GPU, so the time is complete."""
+    import torch
+    from torch.export.passes import move_to_device_pass
+
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(False)
+    module = move_to_device_pass(torch.export.load(path), device).module()
+    return lambda image: module(torch.from_numpy(image).to(device)).cpu().numpy()

@@ -1,0 +1,168 @@
+"""What a benchmark is asked to do, and what it found: the format of `results.json`."""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from edgecount_runtime.card import Card, Precision
+from edgecount_runtime.errors import InputError
+
+VERSION = 1
+STAGES = ("decode", "preprocess", "network", "postprocess")
+
+Table = Literal["speed", "resolutions", "networks"]
+
+
+class Clip(Struct, frozen=True):
+    """What a case is fed: JPEG files, the same frames already decoded, or a video file."""
+
+    kind: Literal["jpeg", "frame", "video"]
+    width: int
+    height: int
+    path: str
+    """Relative to the plan's folder, like every path here."""
+    codec: str = ""
+
+    def __str__(self) -> str:
+        kind = {"jpeg": "JPEG file", "frame": "decoded frame", "video": f"{self.codec} video"}[self.kind]
+        return f"{self.width}×{self.height} {kind}"
+
+
+class Variant(Struct, frozen=True):
+    """One way to run a model."""
+
+    model: str
+    pipeline: Literal["edgecount", "stock", "torch"]
+    engine: str
+    precision: Precision
+    file: str
+
+    def __str__(self) -> str:
+        return f"{self.pipeline} {self.engine} {self.precision}"
+
+
+class Case(Struct, frozen=True):
+    variant: Variant
+    clip: Clip
+    cores: str
+
+
+class Plan(Struct, frozen=True, kw_only=True):
+    version: int = VERSION
+    table: Table
+    cards: dict[str, Card]
+    variants: list[Variant]
+    clips: list[Clip]
+    cores: list[str]
+    frames: str
+    """Where the pictures came from."""
+    truth: dict[str, list[str]] = {}
+    """By model, the true level of each JPEG file, where the frames have labels."""
+    seconds: float = 2.0
+    """For timing each case, and again for its energy."""
+    meter: str = "auto"
+    save: bool = False
+
+
+class Timing(Struct, frozen=True):
+    frames: int
+    median_ms: float
+    p95_ms: float
+    spread: float
+    """The interquartile range of the rounds' medians, as a share of the median."""
+    stages_ms: dict[str, float]
+    load_ms: float
+    peak_mb: float
+
+
+class Window(Struct, frozen=True):
+    """Unix times, and the frames done between them."""
+
+    start: float
+    end: float
+    frames: int = 0
+
+
+class Energy(Struct, frozen=True):
+    max_w: float
+    min_w: float
+    mean_w: float
+    idle_w: float
+    joules: float
+    """For one frame, like `joules_above_idle`."""
+    joules_above_idle: float
+
+
+class Conditions(Struct, frozen=True):
+    """The range over a case's rounds. Empty where the kernel does not tell."""
+
+    mhz: tuple[float, ...] = ()
+    celsius: tuple[float, ...] = ()
+
+
+class Row(Struct, omit_defaults=True):
+    case: Case
+    cpus: list[int] = []
+    marks: list[str] = []
+    """`throttled`, `noisy`, or why the case failed."""
+    failed: bool = False
+    timing: Timing | None = None
+    conditions: Conditions | None = None
+    accuracy: float | None = None
+    idle: Window | None = None
+    busy: Window | None = None
+    energy: Energy | None = None
+    instructions: dict[str, int] | None = None
+    """Under emulation, for one frame, by stage."""
+    host_difference: float | None = None
+    """Under emulation, the largest difference from the host's scores."""
+
+
+class Startup(Struct, frozen=True):
+    """`edgecount predict` on one image, beside a process that only imports its libraries."""
+
+    model: str
+    engine: str
+    predict_ms: float
+    imports_ms: float
+    peak_mb: float
+
+
+class Machine(Struct, frozen=True):
+    cpu: str
+    architecture: str
+    versions: dict[str, str]
+    board: tuple[str, ...] = ()
+    governors: tuple[str, ...] = ()
+    is_rk3399: bool = False
+    gpu: str = ""
+
+
+class Results(Struct, kw_only=True):
+    version: int = VERSION
+    date: str
+    plan: Plan
+    machine: Machine
+    emulated: bool = False
+    meter: str = ""
+    """What measured the power; empty if nothing did."""
+    rows: list[Row] = []
+    startup: list[Startup] = []
+    notes: list[str] = []
+    finished: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return any(row.failed for row in self.rows)
+
+
+def read_results(path: Path) -> Results:
+    try:
+        fields = msgspec.json.decode(path.read_bytes(), type=dict)
+        if fields.get("version", VERSION) != VERSION:
+            raise InputError(path, f"is of version {fields['version']}; upgrade edgecount to open it")
+        return msgspec.convert(fields, Results)
+    except (OSError, msgspec.MsgspecError) as error:
+        raise InputError(path, error) from error

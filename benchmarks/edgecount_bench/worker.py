@@ -1,0 +1,118 @@
+"""One case in a process of its own, so that its memory is its own and its crash is only a row.
+
+It is started in the plan's folder, reads requests on standard input and answers each with a line.
+"""
+
+import itertools
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import msgspec
+
+from edgecount_bench.pipelines import Pipeline, open_pipeline
+from edgecount_bench.schema import Case, Clip, Window
+from edgecount_runtime.card import Card
+from edgecount_runtime.cpu import read_text
+from edgecount_runtime.engines import import_engine
+from edgecount_runtime.images import Frame, read_image
+from edgecount_runtime.video import read_video
+
+DECODED_FRAMES = 4
+"""Enough not to sit in the cache, few enough not to swell the peak memory."""
+CLOCK_OFFSET = 0x1C0DE
+"""A read at this offset asks the QEMU plugin for its count: see instructions.c."""
+
+
+class Job(msgspec.Struct):
+    case: Case
+    card: Card
+    cpus: list[int]
+    count_instructions: bool = False
+
+
+class Request(msgspec.Struct):
+    """Run at least so many frames and seconds, from a picture onward."""
+
+    frames: int = 1
+    seconds: float = 0
+    first: int = 0
+
+
+class Reply(msgspec.Struct):
+    stages: list[tuple[int, int, int, int]]
+    """For each frame, in nanoseconds or instructions."""
+    results: list[list[str | float]]
+    window: Window
+    load_ms: float
+    peak_mb: float
+
+
+def serve(job: Job) -> None:
+    replies = os.fdopen(os.dup(1), "wb", buffering=0)
+    os.dup2(2, 1)  # engines print
+    if hasattr(os, "sched_setaffinity") and not job.count_instructions:
+        os.sched_setaffinity(0, job.cpus)
+    threads, variant = len(job.cpus), job.case.variant
+    cv2.setNumThreads(threads)
+    if variant.pipeline != "torch":
+        import_engine(variant.engine)
+    started = time.perf_counter()
+    pipeline = open_pipeline(variant, job.card, Path(), threads)
+    load_ms = (time.perf_counter() - started) * 1000
+    decode = _decoder(job.case.clip, pipeline, threads)
+    clock = instruction_clock() if job.count_instructions else time.perf_counter_ns
+
+    for line in sys.stdin.buffer:
+        request = msgspec.json.decode(line, type=Request)
+        stages: list[tuple[int, int, int, int]] = []
+        results: list[list[str | float]] = []
+        start, deadline = time.time(), time.monotonic() + request.seconds
+        while len(stages) < request.frames or time.monotonic() < deadline:
+            t0 = clock()
+            frame = decode(request.first + len(stages))
+            t1 = clock()
+            image = pipeline.preprocess(frame)
+            t2 = clock()
+            output = pipeline.network(image)
+            t3 = clock()
+            result = pipeline.postprocess(output)
+            t4 = clock()
+            stages.append((t1 - t0, t2 - t1, t3 - t2, t4 - t3))
+            if len(results) < request.frames:
+                results.append(result.cells())
+        reply = Reply(stages, results, Window(start, time.time(), len(stages)), load_ms, _peak_mb())
+        replies.write(msgspec.json.encode(reply) + b"\n")
+
+
+def _decoder(clip: Clip, pipeline: Pipeline, threads: int) -> Callable[[int], Frame]:
+    """A function from a picture's number to its frame. A video simply plays on, in a loop."""
+    if clip.kind == "video":
+        video: Iterator[Frame] = (
+            item.frame for _ in itertools.count() for item in read_video(clip.path, threads)
+        )
+        return lambda _: next(video)
+    paths = sorted(map(str, Path(clip.path).iterdir()))
+    if clip.kind == "jpeg":
+        return lambda number: pipeline.decode(paths[number % len(paths)])
+    frames = [read_image(path).frame for path in paths[:DECODED_FRAMES]]
+    return lambda number: frames[number % len(frames)]
+
+
+def instruction_clock() -> Callable[[], int]:
+    mailbox = os.memfd_create("instructions")
+    return lambda: int.from_bytes(os.pread(mailbox, 8, CLOCK_OFFSET), "little")
+
+
+def _peak_mb() -> float:
+    # getrusage would report the parent's peak, which a child inherits.
+    peak = re.search(r"VmHWM:\s*(\d+) kB", read_text(Path("/proc/self/status")))
+    return int(peak[1]) * 1024 / 1e6 if peak else 0.0
+
+
+if __name__ == "__main__":
+    serve(msgspec.json.decode(sys.argv[1], type=Job))

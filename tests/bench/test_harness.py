@@ -1,0 +1,189 @@
+import csv
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from edgecount.benchmarking.pictures import Pictures
+from edgecount.benchmarking.variants import exported_variants, torch_variant
+from edgecount_bench import harness, machine, qemu
+from edgecount_bench.process import Worker
+from edgecount_bench.report import markdown
+from edgecount_bench.schema import Plan, Window, read_results
+from edgecount_bench.worker import Reply
+from edgecount_runtime.cpu import Cpu
+from edgecount_runtime.winners import saved_winner
+from support import DEADLINE, EDGECOUNT, ROOT, run, without, write_level_folders, write_tree, write_video
+
+QUICK = ["--seconds", "0.05", "--out", "out"]
+ONE_FILE = ROOT / "edgecount/weights/mcnet-plain/mcnet-plain.int8.onnx"
+
+
+def table():
+    with Path("out/results.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def small_plan(folder, gathered):
+    clips = Pictures().write("networks", folder)
+    cards = {gathered.card.name: gathered.card}
+    return Plan(
+        table="networks",
+        cards=cards,
+        variants=gathered.variants,
+        clips=clips,
+        cores=["one"],
+        frames="",
+        seconds=0.05,
+    )
+
+
+def test_statistics_of_known_times():
+    rounds = [Reply([(10**6, 0, ms * 10**6, 0)] * 20, [], Window(0, 0), 7, 90) for ms in (1, 2, 3, 4, 5)]
+    timing = harness.summarise(rounds)
+    assert (timing.frames, timing.median_ms, timing.p95_ms, timing.spread) == (100, 4, 6, 0.5)
+    assert timing.stages_ms == {"decode": 1, "preprocess": 0, "network": 3, "postprocess": 0}
+
+
+def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, tmp_path):
+    result = cli(
+        "bench", "--model", "mcnet-plain", "--data", write_level_folders(tmp_path / "door", 1), *QUICK
+    )
+    assert result.exit_code == 0, result.stderr
+    assert result.stdout == Path("out/results.md").read_text()
+    rows = [row for row in table() if "JPEG" in row["input"]]
+    stock = [float(row["median ms"]) for row in rows if row["pipeline"] == "stock"]
+    assert (len(rows), len(stock)) == (6, 2)
+    for row in rows:
+        assert float(row["× stock"]) == pytest.approx(min(stock) / float(row["median ms"]), rel=1e-3)
+        assert float(row["accuracy"]) == pytest.approx(1 / 3, abs=1e-4)
+    (startup,) = read_results(Path("out/results.json")).startup
+    assert min(startup.predict_ms, startup.imports_ms, startup.peak_mb) > 0
+
+    assert cli("bench", "--from", "out/results.json", "--out", "again").exit_code == 0
+    for name in "results.json", "results.md", "results.csv", "results.png":
+        assert Path("again", name).read_bytes() == Path("out", name).read_bytes()
+
+
+def test_a_board_needs_no_torch_and_can_save_its_winner(tmp_path):
+    env = without(tmp_path, "torch", "matplotlib", "scipy")
+    options = ["--table", "networks", "--input", write_video("clip.mp4", 3), "--meter", "none", "--save"]
+    done = run(*EDGECOUNT, "bench", *options, "--cores", "one", *QUICK, env=env)
+    assert done.returncode == 0, done.stderr
+    assert "Left out: squeezenet" in done.stdout
+    rows = [row for row in table() if row["model"] == "mcnet"]
+    assert {(row["energy"], row["published: RK3399 ms"]) for row in rows} == {("not measured", "30")}
+    assert sum("video" in row["input"] for row in rows) == 2
+    fastest = min((row for row in rows if "JPEG" in row["input"]), key=lambda row: float(row["median ms"]))
+    assert saved_winner(Cpu.detect(), "mcnet").engine == fastest["engine"]
+
+
+def test_energy_from_a_live_meter_and_from_a_log_made_later(cli):
+    options = ["--table", "networks", "--model", ONE_FILE, "--seconds", "0.5", "--out", "out"]
+    assert cli("bench", *options, "--meter", "command:sh -c 'echo 4; sleep 0.01' secret").exit_code == 0
+    assert "secret" not in Path("out/results.json").read_text()
+    (row,) = read_results(Path("out/results.json")).rows
+    seconds = (row.busy.end - row.busy.start) / row.busy.frames
+    assert (row.energy.joules, row.energy.joules_above_idle) == pytest.approx((4 * seconds, 0), abs=1e-9)
+
+    moments = [row.idle.start + step / 100 for step in range(int(100 * (row.busy.end - row.idle.start)) + 2)]
+    Path("log.csv").write_text(
+        "time,W\n" + "".join(f"{t},{2 if t <= row.idle.end else 5}\n" for t in moments)
+    )
+    assert cli("bench", "--from", "out/results.json", "--meter", "csv:log.csv").exit_code == 0
+    assert float(table()[0]["J/frame above idle"]) == pytest.approx(3 * seconds, rel=1e-4)
+
+
+@pytest.mark.parametrize(("cause", "mark"), [(signal.SIGSEGV, "crashed"), (signal.SIGKILL, "memory")])
+def test_a_case_that_dies_is_a_marked_row(tmp_path, monkeypatch, cause, mark):
+    class Doomed(Worker):
+        def __init__(self, job, folder):
+            super().__init__(job, folder)
+            if job.case.variant.engine == "mnn":
+                self._process.send_signal(cause)
+
+    monkeypatch.setattr(harness, "Worker", Doomed)
+    (results,) = harness.measure(
+        small_plan(tmp_path, exported_variants("mcnet-plain", "networks", tmp_path)), tmp_path
+    )
+    dead, alive = results.rows
+    assert (dead.failed, dead.timing, alive.failed) == (True, None, False)
+    assert mark in dead.marks[0]
+    assert dead.marks[0] in markdown(results)
+
+
+def test_an_interrupted_run_keeps_its_rows():
+    with subprocess.Popen(
+        [*EDGECOUNT, "bench", "--table", "resolutions", "--model", ONE_FILE, *QUICK]
+    ) as process:
+        deadline = time.monotonic() + DEADLINE
+        while not Path("out/results.json").exists():
+            assert process.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        process.kill()
+    results = read_results(Path("out/results.json"))
+    assert results.rows[0].timing.frames >= harness.ROUNDS
+    assert "Unfinished" in markdown(results)
+
+
+def test_the_pytorch_pipeline_that_cuda_uses_runs_on_a_cpu(tmp_path):
+    (results,) = harness.measure(
+        small_plan(tmp_path, torch_variant("mcnet-plain", "cpu", tmp_path)), tmp_path
+    )
+    (row,) = results.rows
+    assert not row.failed, row.marks
+    assert row.timing.stages_ms["network"] > 0
+
+
+def test_throttling_is_told_from_a_fan(tmp_path):
+    files = {
+        "sys/devices/system/cpu/cpu4/cpufreq/scaling_cur_freq": 1_800_000,
+        "sys/class/thermal/thermal_zone0/temp": 61_000,
+        "sys/class/thermal/cooling_device0/type": "pwm-fan",
+        "sys/class/thermal/cooling_device0/cur_state": 2,
+        "sys/class/thermal/cooling_device1/type": "cpufreq-cpu4",
+        "sys/class/thermal/cooling_device1/cur_state": 0,
+    }
+    cool = machine.read_state([4], write_tree(tmp_path, files))
+    changes = dict(zip(list(files)[:2], (1_200_000, 72_500), strict=True)) | {list(files)[-1]: 3}
+    hot = machine.read_state([4], write_tree(tmp_path, changes))
+    assert (machine.was_throttled([cool, cool]), machine.was_throttled([cool, hot])) == (False, True)
+    assert msgspec.structs.astuple(machine.conditions([cool, hot])) == ((1200, 1800), (61, 72.5))
+
+
+def test_an_emulated_process_reports_no_times(cli, monkeypatch):
+    monkeypatch.setenv("QEMU_CPU", "cortex-a72")
+    result = cli("bench", "--model", ONE_FILE, "--table", "networks", *QUICK)
+    assert (result.exit_code, result.stdout) == (1, "")
+
+
+def test_without_qemu_the_commands_to_get_it_are_given(cli, monkeypatch, tmp_path):
+    monkeypatch.setattr(Cpu, "is_rk3399", False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert qemu.container_tool() is None
+    first, second = cli("bench", "--device", "rk3399").stderr.splitlines()
+    assert "not an RK3399" in first
+    assert "apt-get install qemu-user" in second
+    assert "make image" in second
+
+
+def test_an_rk3399_is_measured_on_each_core_set(cli, monkeypatch):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    sets = {"one": cpus[1:2], "big": cpus[1:2], "little": cpus[:1], "all": cpus[:2]}
+    monkeypatch.setattr(Cpu, "is_rk3399", True)
+    monkeypatch.setattr(harness, "core_sets", lambda: sets)
+    monkeypatch.setattr("edgecount.benchmarking.variants.can_export", lambda: False)
+    assert cli("bench", "--device", "rk3399", "--model", ONE_FILE, *QUICK).exit_code == 0
+    assert [row["cores"] for row in table()] == ["one (1)", "little (1)", "all (2)"] * 2
+
+
+@pytest.mark.parametrize("folder", sorted(ROOT.glob("benchmarks/results/*/")), ids=lambda folder: folder.name)
+def test_stored_results_open_and_give_their_tables(folder):
+    assert markdown(read_results(folder / "results.json")) == (folder / "results.md").read_text()
