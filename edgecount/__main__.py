@@ -1,0 +1,21 @@
+"""Where the `edgecount` command starts."""
+
+import gc
+
+
+def run() -> None:
+    # Imports make many objects and no garbage. Searching them for cycles, as they load and again
+    # at exit, would be a tenth of a short run.
+    gc.disable()
+    from edgecount.cli import main
+
+    gc.freeze()
+    gc.enable()
+    try:
+        main(prog_name="edgecount")
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    run()

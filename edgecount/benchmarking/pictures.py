@@ -1,0 +1,72 @@
+"""The pictures of a plan: a data set's test frames, a folder's images, or generated ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+
+from edgecount_bench.clips import JPEG_QUALITY, write_jpegs
+from edgecount_bench.published import IA_DCCN_TITAN_XP_MS
+from edgecount_bench.schema import Clip, Table
+from edgecount_runtime.card import Card
+from edgecount_runtime.errors import InputError
+from edgecount_runtime.images import IMAGE_SUFFIXES, Frame, read_image
+from edgecount_runtime.sources import list_files, spread
+from edgecount_runtime.synthetic import generated_frame
+
+if TYPE_CHECKING:
+    from edgecount.data.samples import Sample
+
+FEW = 8
+"""Enough for timing. Accuracy takes up to `MANY`."""
+MANY = 2000
+
+
+@dataclass(frozen=True)
+class Pictures:
+    description: str = f"{FEW} generated frames"
+    paths: list[Path] = field(default_factory=list)
+    samples: "list[Sample]" = field(default_factory=list)
+
+    @classmethod
+    def from_images(cls, source: Path) -> Self:
+        paths = spread(list(list_files(source, IMAGE_SUFFIXES)), FEW) if source.is_dir() else [source]
+        if not paths:
+            raise InputError(source, "holds no image")
+        return cls(f"{len(paths)} of the user's images", paths)
+
+    @classmethod
+    def from_data(cls, root: Path, *, scored: bool) -> Self:
+        from edgecount.data import open_data
+
+        data = open_data(root)
+        samples = spread(data.test or data.train, MANY if scored else FEW)
+        description = f"{len(samples)} {'test ' * bool(data.test)}frames of {data.name}"
+        return cls(description, [sample.path for sample in samples], samples if scored else [])
+
+    def write(self, table: Table, folder: Path) -> list[Clip]:
+        if table == "resolutions":
+            return [_decoded(write_jpegs(self._frames(size), size, folder)) for size in IA_DCCN_TITAN_XP_MS]
+        if table == "networks":
+            return [write_jpegs(self._frames((640, 480)), (640, 480), folder)]
+        height, width, _ = next(self._frames((1920, 1080))).shape
+        size = (1080, 1920) if height > width else (1920, 1080)
+        clip = write_jpegs(self._frames(size), size, folder)
+        return [clip, _decoded(clip)]
+
+    def truth(self, card: Card) -> list[str]:
+        return [card.labels[sample.level(card.thresholds)] for sample in self.samples if card.trained]
+
+    def __str__(self) -> str:
+        return f"{self.description}, at each input's size and JPEG quality {JPEG_QUALITY}"
+
+    def _frames(self, size: tuple[int, int]) -> Iterator[Frame]:
+        if self.paths:
+            return (read_image(path).frame for path in self.paths)
+        return (generated_frame(seed, *size) for seed in range(FEW))
+
+
+def _decoded(clip: Clip) -> Clip:
+    return msgspec.structs.replace(clip, kind="frame")

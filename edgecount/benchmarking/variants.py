@@ -1,0 +1,98 @@
+"""Gathering each model's files into a plan's folder, exporting those that are not shipped."""
+
+import importlib.util
+import logging
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from edgecount.registry import MODELS, SHIPPED, locate
+from edgecount_bench.schema import Table, Variant
+from edgecount_runtime.card import Card
+from edgecount_runtime.errors import EdgecountError
+from edgecount_runtime.loading import model_files
+
+log = logging.getLogger(__name__)
+
+
+class Gathered(NamedTuple):
+    card: Card
+    variants: list[Variant]
+    notes: list[str]
+
+
+def can_export() -> bool:
+    return all(importlib.util.find_spec(name) for name in ("torch", "onnxscript", "safetensors"))
+
+
+def exported_variants(model: str, table: Table, folder: Path) -> Gathered:
+    """A model's exported files and, for the speed table, the stock exports to compare with."""
+    notes: list[str] = []
+    if model in MODELS and model not in SHIPPED:
+        source = _export_untrained(model, folder / "scratch", notes)
+    else:
+        source = locate(model)
+    files = model_files(source)
+    card = files[0].card
+    home = Path("models", card.name if card.name in MODELS else card.weights_id)
+    if (folder / home).exists():
+        raise EdgecountError(f"{model}: a second {card.name}; time them in separate runs")
+    (folder / home).mkdir(parents=True)
+    variants = []
+    # The papers' tables are of fp32 networks, wherever there is a choice.
+    wanted = [file for file in files if table != "networks" or file.card.precision == "fp32"] or files
+    for file in wanted:
+        name = home / f"{file.card.precision}{file.path.suffix}"
+        shutil.copyfile(file.path, folder / name)
+        variants.append(Variant(card.name, "edgecount", file.engine, file.card.precision, str(name)))
+    shutil.rmtree(folder / "scratch", ignore_errors=True)
+    if table == "speed":
+        variants += _stock_variants(card, folder, notes)
+    return Gathered(card, list(dict.fromkeys(variants)), notes)
+
+
+def torch_variant(model: str, device: str, folder: Path) -> Gathered:
+    """The network itself, for PyTorch to run as the papers did."""
+    import torch
+
+    from edgecount.checkpoint import default_model
+    from edgecount_export.graph import with_head
+
+    if model not in MODELS:
+        raise EdgecountError(
+            f"{model}: PyTorch needs a model's name ({', '.join(MODELS)}), not an exported file"
+        )
+    network, card = default_model(model)
+    example = torch.zeros(1, 3, card.input.height, card.input.width)
+    torch.export.save(torch.export.export(with_head(network, card), (example,)), folder / f"{model}.pt2")
+    return Gathered(card, [Variant(model, "torch", device, "fp32", f"{model}.pt2")], [])
+
+
+def _export_untrained(model: str, out: Path, notes: list[str]) -> Path:
+    from edgecount.checkpoint import default_model
+    from edgecount_export import exporter
+
+    log.info("exporting %s with random weights", model)
+    for file in exporter.export(*default_model(model), out):
+        if isinstance(file, exporter.Failed):
+            notes.append(f"{file.path.name} is left out: {file.reason}.")
+    return out
+
+
+def _stock_variants(card: Card, folder: Path, notes: list[str]) -> list[Variant]:
+    if not can_export():
+        notes.append(
+            "No stock pipeline: its export needs the train extra. `--ssh` from a workstation brings it."
+        )
+        return []
+    from edgecount.checkpoint import default_model
+    from edgecount_export.exporter import export_stock
+
+    model = default_model(card.name) if card.name in MODELS else None
+    if not model or not model.card.same_model(card):
+        notes.append(f"No stock pipeline for {card.name}: these are not the shipped weights.")
+        return []
+    files = export_stock(*model, folder)
+    if "mnn" not in files:
+        notes.append(f"No stock pipeline on MNN for {card.name}: its converter failed.")
+    return [Variant(card.name, "stock", engine, "fp32", path.name) for engine, path in files.items()]

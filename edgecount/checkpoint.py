@@ -1,0 +1,132 @@
+"""Checkpoints: weights and their card in one safetensors file."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import safetensors
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from edgecount.registry import MODELS, Entry
+from edgecount_runtime.card import Card, Thresholds, parse_card
+from edgecount_runtime.errors import ModelError, describe
+from edgecount_runtime.files import write_file
+
+State = dict[str, Tensor]
+
+_CARD_KEY = "edgecount_card"
+
+
+class Model(NamedTuple):
+    network: nn.Module
+    card: Card
+
+
+def save_checkpoint(path: Path, network: nn.Module, card: Card) -> None:
+    """Kernels are stored as fp16, which halves the file; batch norms and biases keep fp32."""
+    state = {
+        name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
+        for name, tensor in network.state_dict().items()
+    }
+    card = msgspec.structs.replace(card, weights_id=_weights_id(state))
+    write_file(path, safetensors.torch.save(state, {_CARD_KEY: msgspec.json.encode(card).decode()}))
+
+
+def read_weights(path: Path) -> tuple[State, Card | None]:
+    """The tensors of our checkpoint or of a plain state dict. No code in the file is run."""
+    try:
+        with path.open("rb") as file:
+            is_safetensors = file.read(9)[8:] == b"{"
+        state, card = _read_safetensors(path) if is_safetensors else (_read_state_dict(path), None)
+    except OSError as error:
+        raise ModelError(path, error) from error
+    if card and card.weights_id != _weights_id(state):
+        raise ModelError(path, "is damaged: its weights are not those that its card describes")
+    if not all(tensor.isfinite().all() for tensor in state.values()):
+        raise ModelError(path, "holds weights that are not finite")
+    return state, card
+
+
+def load_model(path: Path, name: str | None = None, thresholds: Thresholds | None = None) -> Model:
+    """Build the network of a checkpoint. A plain state dict needs `name`, and may take `thresholds`."""
+    state, card = read_weights(path)
+    name = name or (card.name if card else None)
+    if name not in MODELS:
+        raise ModelError(path, f"does not say which model it is; add --model ({', '.join(MODELS)})")
+    entry = MODELS[name]
+    if card and card.name != name:
+        raise ModelError(path, f"is a checkpoint of {card.name}, not of {name}")
+    card = card or msgspec.structs.replace(entry.card, weights_id=_weights_id(state))
+    if thresholds and thresholds != card.thresholds:
+        # What was measured under other thresholds no longer holds.
+        card = msgspec.structs.replace(card, thresholds=thresholds, scores=())
+    network = entry.build(card)
+    _load_state(network, state, path, entry)
+    return Model(network.eval(), with_costs(card, network))
+
+
+def default_model(name: str) -> Model:
+    """A model with its shipped weights or, where it has none, with seeded random ones for timing."""
+    entry = MODELS[name]
+    if entry.shipped:
+        return load_model(entry.checkpoint, name)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        network = entry.build(entry.card)
+        # Real batch-norm statistics keep activations from fading away or blowing up.
+        noise = torch.rand(4, 3, entry.card.input.height, entry.card.input.width)
+        torch.optim.swa_utils.update_bn([noise], network)
+    card = msgspec.structs.replace(entry.card, trained=False, weights_id=_weights_id(network.state_dict()))
+    return Model(network.eval(), with_costs(card, network))
+
+
+def _load_state(network: nn.Module, state: State, path: Path, entry: Entry) -> None:
+    expected = {name: tensor.shape for name, tensor in network.state_dict().items()}
+    given = {name: tensor.shape for name, tensor in state.items()}
+    if wrong := sorted(name for name in expected | given if expected.get(name) != given.get(name)):
+        raise ModelError(
+            path, f"does not fit {entry.card.name}: {len(wrong)} tensors differ, first {wrong[0]}"
+        )
+    network.load_state_dict(state)
+
+
+def with_costs(card: Card, network: nn.Module) -> Card:
+    """Fill in a card's parameters and MACs. `network` must be in eval mode."""
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        network(torch.zeros(1, 3, card.input.height, card.input.width))
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    return msgspec.structs.replace(card, parameters=parameters, macs=counter.get_total_flops() // 2)
+
+
+def _read_safetensors(path: Path) -> tuple[State, Card | None]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            text = (file.metadata() or {}).get(_CARD_KEY)
+        return safetensors.torch.load_file(path), parse_card(text, path) if text else None
+    except safetensors.SafetensorError as error:
+        raise ModelError(path, f"is damaged: {describe(error)}") from error
+
+
+def _read_state_dict(path: Path) -> State:
+    try:
+        loaded = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # unpickling a foreign file can raise anything
+        raise ModelError(path, "is not a checkpoint, or a state dict of plain tensors") from error
+    if isinstance(loaded, Mapping):
+        loaded = loaded.get("state_dict", loaded)
+    if not isinstance(loaded, Mapping) or not all(isinstance(value, Tensor) for value in loaded.values()):
+        raise ModelError(path, "is not a state dict; save `network.state_dict()`")
+    # DistributedDataParallel and torch.compile add these prefixes.
+    return {str(name).removeprefix("_orig_mod.").removeprefix("module."): t for name, t in loaded.items()}
+
+
+def _weights_id(state: State) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(state):
+        digest.update(name.encode() + state[name].detach().float().numpy().tobytes())
+    return digest.hexdigest()[:16]

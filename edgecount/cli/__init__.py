@@ -1,0 +1,62 @@
+"""The `edgecount` command. A subcommand imports its heavy libraries only when it runs."""
+
+import io
+import logging
+import os
+import sys
+from typing import Any
+
+import click
+import cv2
+
+from edgecount.cli.bench import bench, bench_serve
+from edgecount.cli.evaluate import evaluate
+from edgecount.cli.export import export
+from edgecount.cli.info import info
+from edgecount.cli.predict import predict
+from edgecount.cli.train import train
+from edgecount_runtime.errors import EdgecountError, FileError, printable
+
+
+class _OneLineErrors(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly, as after `| head`
+        except OSError as error:
+            message = str(FileError(str(error.filename2 or error.filename or "output"), error))
+        except EdgecountError as error:
+            message = str(error)
+        logging.getLogger(__name__).error("%s", message)
+        sys.exit(1)
+
+
+class _StderrHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        # Looked up each time, since a progress bar replaces the stream.
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+_HANDLER = _StderrHandler()
+
+
+@click.group(
+    cls=_OneLineErrors,
+    commands=[predict, export, bench, bench_serve, train, evaluate, info],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="edgecount")
+def main() -> None:
+    """Crowd analytics for small ARM boards."""
+    for package in "edgecount", "edgecount_runtime", "edgecount_export", "edgecount_bench":
+        logger = logging.getLogger(package)
+        logger.setLevel(logging.INFO)
+        logger.addHandler(_HANDLER)
+        logger.propagate = False
+    # OpenCV and FFmpeg would repeat, less clearly, each error that we report.
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file name need not be valid in any encoding

@@ -1,0 +1,63 @@
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import edgecount
+from edgecount.cli.options import FOLDER, PATH, loading_options, needs_extra
+from edgecount_runtime.errors import InputError
+from edgecount_runtime.files import write_file
+
+log = logging.getLogger(__name__)
+
+
+@click.command("eval")
+@loading_options
+@click.option("--data", "root", type=PATH, required=True, help="A labelled folder; its layout is recognised.")
+@click.option(
+    "--split",
+    type=click.Choice(["test", "validation", "all"]),
+    help="[default: test; without one, validation for a model trained on this data, else all]",
+)
+@click.option("--format", "output", type=click.Choice(["table", "json"]), default="table")
+@click.option("--out", type=FOLDER, help="Write the precision-recall curves and eval.json here.")
+def evaluate(root: Path, split: str | None, output: str, out: Path | None, **loading: Any) -> None:
+    """Score an exported model on labelled frames."""
+    with needs_extra("eval"):
+        from edgecount import evaluation
+        from edgecount.data import open_data
+
+    model, data = edgecount.load(**loading), open_data(root)
+    trained_here = any(line.startswith(f"{data.name}, ") for line in model.card.trained_on)
+    # Frames that a model has learnt would flatter it.
+    split = split or ("test" if data.test else "validation" if trained_here else "all")
+    samples = {
+        "test": data.test,
+        "validation": data.split_for_training()[1],
+        "all": data.train + data.validation + data.test,
+    }[split]
+    if not samples:
+        raise InputError(root, f"has no {split} frames")
+    scores, failures = evaluation.evaluate(model, samples)
+    for failure in failures:
+        log.error("%s", failure)
+
+    card = model.card
+    fields = {"model": card.name, "engine": model.engine, "precision": card.precision, "data": data.name}
+    report = json.dumps(
+        fields | {"split": split, "thresholds": card.thresholds} | scores.fields() | {"failed": len(failures)}
+    )
+    if output == "json":
+        click.echo(report)
+    else:
+        click.echo(
+            f"{card.name} ({model.engine}, {card.precision}) on {data.name}, {split} frames; {card.ranges}"
+        )
+        click.echo(scores.table())
+    if out:
+        write_file(out / "eval.json", report.encode())
+        log.info("wrote %s", scores.plot(out))
+    sys.exit(1 if failures else 0)

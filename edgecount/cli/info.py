@@ -1,0 +1,72 @@
+from collections.abc import Iterable, Iterator
+
+import click
+
+import edgecount
+from edgecount.registry import MODELS, SHIPPED, locate
+from edgecount_runtime.cores import core_sets
+from edgecount_runtime.cpu import Cpu
+from edgecount_runtime.engines import ENGINES, import_engine
+from edgecount_runtime.errors import EngineError, printable
+from edgecount_runtime.loading import model_files
+
+
+@click.command()
+@click.option(
+    "--model", "models", multiple=True, help="A name, or an exported file or folder.  [default: all]"
+)
+def info(models: tuple[str, ...]) -> None:
+    """Show this machine's CPU and engines, and the models' cards."""
+    from importlib.metadata import version
+
+    _show(f"edgecount {version('edgecount')}", _machine())
+    for model in models or SHIPPED:
+        _show(f"\n{printable(model)}", list(_model(model)))
+    if not models:
+        _show(
+            "\nto train or to time", [(name, e.summary) for name, e in MODELS.items() if name not in SHIPPED]
+        )
+
+
+def _machine() -> Iterator[tuple[str, str]]:
+    cpu = Cpu.detect()
+    yield "cpu", f"{cpu.name} ({cpu.machine})"
+    cores = core_sets()
+    yield "cores", f"big {cores['big']}, little {cores['little']}" if cores["little"] else f"{cores['all']}"
+    for engine in ENGINES:
+        try:
+            yield engine, import_engine(engine).VERSION
+        except EngineError as error:
+            yield engine, str(error)
+
+
+def _model(model: str) -> Iterator[tuple[str, str]]:
+    files = model_files(locate(model))
+    for file in files:
+        file.check_whole()
+    card = files[0].card
+    yield "model", f"{card.name}, weights {card.weights_id}"
+    yield "task", f"{card.task}: {card.ranges} people"
+    yield (
+        "network",
+        f"{card.input.width}×{card.input.height}, {card.parameters:,} parameters, {card.macs:,} MACs",
+    )
+    for data in card.trained_on or ["not recorded"]:
+        yield "trained on", data
+    for score in card.scores or ["nothing"]:
+        yield "measured", str(score)
+    yield "files", ", ".join(file.path.name for file in files)
+    try:
+        chosen = edgecount.load(model)
+        yield (
+            "auto picks",
+            f"{chosen.path.name} ({chosen.engine}, {chosen.card.precision}, threads={chosen.threads})",
+        )
+    except EngineError as error:
+        yield "auto picks", f"nothing: {error}"
+
+
+def _show(title: str, rows: Iterable[tuple[str, str]]) -> None:
+    click.echo(title)
+    for name, value in rows:
+        click.echo(f"  {name:<12} {printable(value)}")

@@ -1,0 +1,63 @@
+"""What several subcommands share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from edgecount.registry import DEFAULT_MODEL, MODELS
+from edgecount_runtime.card import Thresholds
+from edgecount_runtime.engines import ENGINES
+from edgecount_runtime.errors import EdgecountError
+from edgecount_runtime.loading import MAX_THREADS, PRECISIONS
+
+PATH = click.Path(path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+MODEL_NAME = click.Choice(list(MODELS), case_sensitive=False)
+
+
+def loading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The arguments of `edgecount.load`."""
+    for option in reversed(
+        [
+            click.option(
+                "--model", default=DEFAULT_MODEL, help="A model's name, or an exported file or folder."
+            ),
+            click.option("--engine", type=click.Choice(["auto", *ENGINES]), default="auto"),
+            click.option("--precision", type=click.Choice(["auto", *PRECISIONS]), default="auto"),
+            click.option(
+                "--threads", type=click.IntRange(1, MAX_THREADS), help="[default: the fastest cores, up to 4]"
+            ),
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+def thresholds_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    text = f"The counts at which medium and high start.  [default: {default}]"
+    return click.option("--thresholds", metavar="MEDIUM,HIGH", callback=_parse_thresholds, help=text)
+
+
+def _parse_thresholds(ctx: click.Context, param: click.Parameter, value: str | None) -> Thresholds | None:
+    if value is None:
+        return None
+    try:
+        medium, high = map(int, value.split(","))
+    except ValueError:
+        medium = high = 0
+    if not 0 < medium < high:
+        raise click.BadParameter(f"{value!r} is not two rising counts, such as 10,20")
+    return medium, high
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a missing library into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EdgecountError(
+            f'{error.name} is not installed; in the edgecount checkout, run: pip install ".[{extra}]"'
+        ) from error

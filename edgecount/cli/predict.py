@@ -1,0 +1,35 @@
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+import cv2
+
+import edgecount
+from edgecount.cli.options import FOLDER, loading_options
+from edgecount_runtime.batch import predict_all
+from edgecount_runtime.cores import running_on
+from edgecount_runtime.sinks import SINKS
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@loading_options
+@click.option("--format", "output", type=click.Choice(list(SINKS)), default="table")
+@click.option("--draw", type=FOLDER, help="Write annotated images and videos here.")
+def predict(sources: tuple[str, ...], output: str, draw: Path | None, **loading: Any) -> None:
+    """Run a model on images, folders and video files."""
+    model = edgecount.load(**loading)
+    cv2.setNumThreads(model.threads)
+    write = SINKS[output](sys.stdout, model.card)
+    failed = False
+    with running_on(model.cpus):  # the video decoder's threads too
+        for record in predict_all(model, sources, draw):
+            write(record)
+            if record.error:
+                log.error("%s", record.error)
+                failed = True
+    sys.exit(int(failed))

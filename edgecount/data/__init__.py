@@ -1,0 +1,25 @@
+"""Data sets, one layout a file. Each `read` returns None for a folder that is not its layout."""
+
+from pathlib import Path
+
+from edgecount.data import brt, level_folders, mall, pets
+from edgecount.data.samples import DataSet
+from edgecount_runtime.errors import InputError
+
+_LAYOUTS = {
+    "Beijing BRT": brt.read,
+    "Mall": mall.read,
+    "low/ medium/ high/ folders": level_folders.read,
+    "PETS2009": pets.read,
+}
+
+
+def open_data(root: Path) -> DataSet:
+    if not root.is_dir():
+        raise InputError(root, "is not a folder")
+    for read in _LAYOUTS.values():
+        if data := read(root):
+            if not (data.train or data.validation or data.test):
+                raise InputError(root, "holds no labelled images")
+            return data
+    raise InputError(root, f"is in no known layout ({', '.join(_LAYOUTS)}); see docs/training.md")

@@ -1,0 +1,30 @@
+"""Beijing BRT: `train/` and `test/`, each with `frame/*.jpg` and `ground_truth/*.mat`."""
+
+from pathlib import Path
+
+from edgecount.data.samples import DataSet, Sample, as_points, children, images_in, read_mat
+from edgecount_runtime.errors import InputError
+
+SCENES = "fixed cameras that look down along Beijing bus platforms, in portrait"
+
+
+def read(root: Path) -> DataSet | None:
+    folders = children(root)
+    train, test = (_split(folders[name]) if name in folders else None for name in ("train", "test"))
+    if train is None and test is None:
+        return None
+    return DataSet("Beijing BRT", train or [], test or [], scenes=SCENES)
+
+
+def _split(folder: Path) -> list[Sample] | None:
+    parts = children(folder)
+    if not {"frame", "ground_truth"} <= parts.keys():
+        return None
+    labels = children(parts["ground_truth"])
+    samples = []
+    for image in images_in(parts["frame"]):
+        label = labels.get(f"{image.stem}.mat".lower())
+        if label is None:
+            raise InputError(image, f"has no label file in {parts['ground_truth']}")
+        samples.append(Sample(image, as_points(read_mat(label, "loc"), label)))
+    return samples

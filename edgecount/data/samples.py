@@ -1,0 +1,95 @@
+"""Labelled frames, whatever layout they came in."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+from numpy.typing import NDArray
+
+from edgecount_runtime.card import Thresholds, level_index
+from edgecount_runtime.errors import InputError, describe
+from edgecount_runtime.images import IMAGE_SUFFIXES
+from edgecount_runtime.sources import list_files
+
+VALIDATION_EVERY = 8
+"""One block of neighbouring frames in so many is held out."""
+MAX_BLOCKS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    path: Path
+    label: NDArray[np.float32] | int
+    """Head points as N×2 (x, y) in the upright image's pixels, or only the level's index."""
+
+    def level(self, thresholds: Thresholds) -> int:
+        return self.label if isinstance(self.label, int) else level_index(len(self.label), thresholds)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    """Each split is in time order, as far as the layout tells."""
+
+    name: str
+    train: list[Sample]
+    test: list[Sample] = field(default_factory=list)
+    validation: list[Sample] = field(default_factory=list)
+    thresholds: Thresholds | None = None
+    """Where the default thresholds make no sense for the set."""
+    scenes: str = ""
+    """What the cameras show, for the card of a model that was trained on it."""
+
+    def split_for_training(self) -> tuple[list[Sample], list[Sample]]:
+        return (self.train, self.validation) if self.validation else hold_out(self.train)
+
+
+def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+    """Split into training and validation frames.
+
+    Neighbours in time are near-duplicates, so whole blocks are held out. Each image folder (a
+    sequence, or a level) gives its share, unless it has only one frame.
+    """
+    folders: dict[Path, list[Sample]] = {}
+    for sample in samples:
+        folders.setdefault(sample.path.parent, []).append(sample)
+    train: list[Sample] = []
+    validation: list[Sample] = []
+    for frames in folders.values():
+        blocks = min(len(frames), VALIDATION_EVERY if len(frames) < 4 * MAX_BLOCKS else MAX_BLOCKS)
+        for position, sample in enumerate(frames):
+            block = position * blocks // len(frames)
+            held = blocks > 1 and block % VALIDATION_EVERY == min(blocks, VALIDATION_EVERY) // 2
+            (validation if held else train).append(sample)
+    return train, validation
+
+
+def children(folder: Path) -> dict[str, Path]:
+    """A folder's entries by lower-case name."""
+    return {path.name.lower(): path for path in sorted(folder.iterdir())} if folder.is_dir() else {}
+
+
+def images_in(folder: Path) -> Iterable[Path]:
+    return list_files(folder, IMAGE_SUFFIXES)
+
+
+def read_mat(path: Path, key: str) -> NDArray[Any]:
+    try:
+        with path.open("rb") as file:
+            variables = scipy.io.loadmat(file, variable_names=[key])
+    except Exception as error:  # SciPy raises many kinds for a damaged file
+        raise InputError(path, f"cannot be read as a MATLAB file: {describe(error)}") from error
+    if key not in variables:
+        raise InputError(path, f"has no variable `{key}`")
+    return np.asarray(variables[key])
+
+
+def as_points(values: Any, path: Path) -> NDArray[np.float32]:
+    points = np.asarray(values)
+    if not points.size:
+        return np.empty((0, 2), np.float32)
+    if points.dtype.kind not in "fiu" or points.shape[1:] != (2,) or not np.isfinite(points).all():
+        raise InputError(path, f"head points must be N×2 finite numbers, not {points.dtype} {points.shape}")
+    return points.astype(np.float32)

@@ -1,0 +1,117 @@
+"""What the level task brings to the trainer: its examples and its loss."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edgecount.data.samples import Sample
+from edgecount.training import augment
+from edgecount.training.augment import View
+from edgecount.training.trainer import Batch, Learner
+from edgecount_export.graph import network_input
+from edgecount_runtime.card import Card, level_index
+from edgecount_runtime.images import fit, read_image
+
+CELLS = 28
+"""The side of the finest grid that head points supervise."""
+
+_NO_POINTS = np.empty((0, 2), np.float32)
+
+
+@runtime_checkable
+class RatesCells(Protocol):
+    """A classifier that gets to its logits through a map of people, which head points can supervise."""
+
+    stage_channels: tuple[int, ...]
+
+    def features(self, images: Tensor) -> list[Tensor]: ...
+    def density(self, features: Tensor) -> Tensor: ...
+    def classify(self, density: Tensor) -> Tensor: ...
+
+
+class LevelLearner(Learner):
+    def __init__(self, network: nn.Module, card: Card) -> None:
+        super().__init__(network)
+        self.card = card
+        # Training-only heads that make the early stages find people too.
+        early = network.stage_channels[:-1] if isinstance(network, RatesCells) else ()
+        self.side_heads = nn.ModuleList(nn.Conv2d(channels, 1, 1) for channels in early)
+
+    def example(self, sample: Sample) -> Batch:
+        frame, points = self._view(sample)
+        return self._tensors(View(fit(frame, self.card.input), points), sample.label)
+
+    def random_example(self, sample: Sample, others: Sequence[Sample], rng: Generator) -> Batch:
+        if rng.random() < 0.01:
+            blank = np.full(
+                (self.card.input.height, self.card.input.width, 3), rng.integers(0, 256, 3), np.uint8
+            )
+            return self._tensors(View(augment.recolour(blank, rng), _NO_POINTS), _NO_POINTS)
+        view = self._random_view(sample, rng)
+        other = others[int(rng.integers(len(others)))]
+        if rng.random() < 0.5 and not isinstance(sample.label, int) and not isinstance(other.label, int):
+            view = augment.splice(self._random_view(other, rng), view, rng)
+        if rng.random() < 0.5:
+            view = augment.mirror(view)
+        return self._tensors(View(augment.recolour(view.frame, rng), view.points), sample.label)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        images, levels, cells, has_points = network_input(batch[0]), *batch[1:]
+        if not isinstance(self.network, RatesCells):
+            logits = self.network(images).float()
+            loss = functional.cross_entropy(logits, levels, reduction="none")
+            return {"loss": loss, "accuracy": logits.argmax(dim=1) == levels}
+
+        *early, last = self.network.features(images)
+        density = self.network.density(last)
+        logits = self.network.classify(density)
+        wanted = _pooled(cells, like=density)
+        miss = density - wanted
+        from_points = _poisson(density, wanted) + 0.3 * (_total(miss).abs() + _total(miss.abs()))
+        # Validation scores only what is deployed.
+        for head, features in zip(self.side_heads, early, strict=True) if self.training else ():
+            side = functional.softplus(head(features).float() - 3.5)
+            from_points += _poisson(side, _pooled(cells, like=side))
+        from_level = functional.cross_entropy(logits, levels, reduction="none", label_smoothing=0.01)
+        return {
+            "loss": torch.where(has_points, from_points, from_level),
+            "accuracy": logits.argmax(dim=1) == levels,
+        }
+
+    def _view(self, sample: Sample) -> View:
+        frame, shrink = read_image(sample.path, self.card.input)
+        if isinstance(sample.label, int):
+            return View(frame, _NO_POINTS)
+        # The public sets keep a few heads just outside the frame, and count them.
+        return View(frame, np.clip(sample.label / shrink / np.array(frame.shape[1::-1], np.float32), 0, 1))
+
+    def _random_view(self, sample: Sample, rng: Generator) -> View:
+        # Without points there is no telling whom a crop would cut out.
+        frame, points = augment.random_window(self._view(sample), rng, keep_all=isinstance(sample.label, int))
+        if rng.random() < 0.25:  # as soft as a large JPEG that is decoded small
+            frame = cv2.GaussianBlur(frame, (3, 3), rng.uniform(0.4, 0.9))
+        return View(fit(frame, self.card.input), points)
+
+    def _tensors(self, view: View, label: object) -> Batch:
+        level = label if isinstance(label, int) else level_index(len(view.points), self.card.thresholds)
+        cells = augment.cell_counts(view.points, CELLS)[None]
+        return [torch.as_tensor(part) for part in (view.frame, level, cells, not isinstance(label, int))]
+
+
+def _pooled(cells: Tensor, like: Tensor) -> Tensor:
+    return functional.avg_pool2d(cells, CELLS // like.shape[2], divisor_override=1)
+
+
+def _total(maps: Tensor) -> Tensor:
+    return maps.sum(dim=(1, 2, 3))
+
+
+def _poisson(rate: Tensor, wanted: Tensor) -> Tensor:
+    """Half the Poisson deviance of each map: 0 when they are equal."""
+    return _total(rate - wanted + torch.xlogy(wanted, wanted) - wanted * torch.log(rate + 1e-6))

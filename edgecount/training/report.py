@@ -1,0 +1,53 @@
+"""What a training run shows: progress, a metrics log and curves."""
+
+import csv
+import io
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from rich.console import Console
+from rich.progress import Progress
+
+from edgecount_runtime.files import replacing, write_file
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def progress(done: int, steps: int, *, shown: bool) -> Iterator[Callable[[], None]]:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not (shown and console.is_terminal)) as bar:
+        task = bar.add_task("training", total=steps, completed=done)
+        yield lambda: bar.advance(task)
+
+
+def log_epoch(history: list[dict[str, float]], epochs: int, out: Path) -> None:
+    table = io.StringIO()
+    writer = csv.DictWriter(table, history[0], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({name: round(value, 5) for name, value in row.items()} for row in history)
+    write_file(out / "metrics.csv", table.getvalue().encode())
+    last = history[-1]
+    values = "  ".join(
+        f"{name} {value:.3f}" for name, value in last.items() if name not in ("epoch", "seconds")
+    )
+    log.info("epoch %d/%d  %s  %.0f s", last["epoch"], epochs, values, last["seconds"])
+    if len(history) % 10 == 1 or len(history) == epochs:
+        _plot(history, out / "curves.png")
+
+
+def _plot(history: list[dict[str, float]], path: Path) -> None:
+    metrics = [name.removeprefix("train_") for name in history[0] if name.startswith("train_")]
+    figure = Figure(figsize=(5 * len(metrics), 3.6), layout="constrained")
+    for axes, metric in zip(figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True):
+        for split in "train", "validation":
+            values = [row[f"{split}_{metric}"] for row in history]
+            axes.plot([row["epoch"] for row in history], values, ".-", markersize=3, linewidth=1, label=split)
+        axes.set(xlabel="epoch", ylabel=metric)
+        axes.grid(alpha=0.3)
+        axes.legend()
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=110)

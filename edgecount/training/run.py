@@ -1,0 +1,124 @@
+"""A training run: data sets and a model's name in, a checkpoint with its card out."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import torch
+from torch import nn
+
+from edgecount import checkpoint
+from edgecount.data.samples import DataSet, Sample
+from edgecount.registry import Entry
+from edgecount.training.level import LevelLearner
+from edgecount.training.trainer import STATE_FILE, Learner, Schedule, Trainer
+from edgecount_runtime.card import LEVELS, Card, Score, Task, Thresholds
+from edgecount_runtime.errors import EdgecountError, InputError
+from edgecount_runtime.images import read_image
+
+_LEARNER_OF_TASK: dict[Task, Callable[[nn.Module, Card], Learner]] = {"level": LevelLearner}
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    entry: Entry,
+    data: Sequence[DataSet],
+    schedule: Schedule,
+    out: Path,
+    init: Path | None = None,
+    thresholds: Thresholds | None = None,
+) -> Path | None:
+    """Return the best checkpoint's path; under torchrun, only in the first process."""
+    path = out / f"{entry.card.name}.safetensors"
+    if path.exists() and not (out / STATE_FILE).exists():
+        raise InputError(
+            path, "is there already, and is not from a run that can resume; choose another --out"
+        )
+    start = checkpoint.load_model(init, entry.card.name).card if init else entry.card
+    training: list[Sample] = []
+    validation: list[Sample] = []
+    described = list(start.trained_on)
+    for data_set in data:
+        kept, held = data_set.split_for_training()
+        if not kept:
+            raise InputError(data_set.name, "has no training frames")
+        training += kept
+        validation += held
+        described.append(
+            f"{data_set.name}, {len(kept)} frames" + (data_set.scenes and f": {data_set.scenes}")
+        )
+    if not validation:
+        raise EdgecountError("too few frames to hold any out for validation; label at least two in a folder")
+    own_thresholds = data[0].thresholds if len(data) == 1 else None
+    card = msgspec.structs.replace(
+        entry.card, thresholds=thresholds or own_thresholds or start.thresholds, trained_on=tuple(described)
+    )
+
+    torch.manual_seed(schedule.seed)
+    network = checkpoint.load_model(init, card.name, card.thresholds).network if init else entry.build(card)
+    card = checkpoint.with_costs(card, network.eval())
+    identity: dict[str, object] = {
+        "model": card.name,
+        "thresholds": card.thresholds,
+        "init": start.weights_id,
+        "data": _fingerprint(training + validation),
+    }
+    trainer = Trainer(_LEARNER_OF_TASK[card.task](network, card), schedule, out, identity)
+    leader = trainer.fabric.is_global_zero
+    if leader:
+        _announce(trainer, card, training, validation)
+    # A bad file should stop the run now, not hours into it.
+    for sample in [*training, *validation, *(sample for data_set in data for sample in data_set.test)]:
+        read_image(sample.path, card.input)
+
+    for best in trainer.fit(training, validation):
+        if best:
+            checkpoint.save_checkpoint(path, network, card)
+    if not leader:
+        return None
+
+    # The card's scores are of the weights as stored. Test frames are seen only here, after the choice.
+    trainer.restore_best()
+    checkpoint.save_checkpoint(path, network, card)
+    network.load_state_dict(checkpoint.read_weights(path)[0])
+    scores = []
+    for data_set in data:
+        for split, samples in ("validation", data_set.split_for_training()[1]), ("test", data_set.test):
+            for metric, value in trainer.score(samples).items() if samples else ():
+                if metric != "loss":
+                    scores.append(Score(data_set.name, split, len(samples), metric, round(value, 4)))
+                    log.info("%s", scores[-1])
+    checkpoint.save_checkpoint(path, network, msgspec.structs.replace(card, scores=tuple(scores)))
+    return path
+
+
+def _announce(trainer: Trainer, card: Card, training: list[Sample], validation: list[Sample]) -> None:
+    fabric = trainer.fabric
+    precision = fabric.strategy.precision.precision
+    log.info(
+        "%s on %d × %s, %s; levels %s",
+        card.name,
+        fabric.world_size,
+        fabric.device.type,
+        precision,
+        card.ranges,
+    )
+    for split, samples in ("training", training), ("validation", validation):
+        counts = np.bincount([sample.level(card.thresholds) for sample in samples], minlength=len(LEVELS))
+        shares = ", ".join(f"{count} {level}" for count, level in zip(counts, LEVELS, strict=True))
+        log.info("%d %s frames: %s", len(samples), split, shares)
+    if trainer.history:
+        log.info("resuming after epoch %d", len(trainer.history))
+
+
+def _fingerprint(samples: Sequence[Sample]) -> str:
+    """Changes with the frames or their labels, but not with where the folder is."""
+    digest = hashlib.sha256()
+    for sample in samples:
+        digest.update(ascii((sample.path.name, sample.path.stat().st_size)).encode())
+        digest.update(np.asarray(sample.label, np.float32).tobytes())
+    return digest.hexdigest()

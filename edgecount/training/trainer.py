@@ -1,0 +1,229 @@
+"""The training loop, which knows no network or task."""
+
+import io
+import math
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import cv2
+import msgspec
+import numpy as np
+import torch
+from lightning_fabric import Fabric
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset
+
+from edgecount.data.samples import Sample
+from edgecount.training import report
+from edgecount.training.muon import Muon
+from edgecount_runtime.cpu import Cpu
+from edgecount_runtime.errors import EdgecountError, InputError, ModelError
+from edgecount_runtime.files import write_file
+
+Batch = Sequence[Tensor]
+Metrics = dict[str, float]
+
+STATE_FILE = "state.pt"
+MIN_EPOCH_EXAMPLES = 128
+"""A smaller set is repeated, so that an epoch is worth its validation."""
+
+
+class Learner(nn.Module):
+    """A network with what its task needs for training.
+
+    `forward` takes a batch, and returns `loss` and any other metrics for each example in it.
+    """
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def example(self, sample: Sample) -> Batch:
+        """A sample as inference would see it."""
+        raise NotImplementedError
+
+    def random_example(self, sample: Sample, others: Sequence[Sample], rng: Generator) -> Batch:
+        raise NotImplementedError
+
+
+class Schedule(msgspec.Struct, frozen=True):
+    epochs: int
+    batch_size: int
+    """Over all processes."""
+    learning_rate: float
+    seed: int
+
+
+class Trainer:
+    """Trains into `out`, and carries on from the last whole epoch there if `identity` is the same."""
+
+    def __init__(self, learner: Learner, schedule: Schedule, out: Path, identity: dict[str, object]) -> None:
+        self.learner, self.schedule, self.out = learner, schedule, out
+        self.identity = identity | msgspec.structs.asdict(schedule)
+        self.fabric = _launch()
+        if schedule.batch_size % self.fabric.world_size:
+            raise EdgecountError(f"--batch-size must be a multiple of the {self.fabric.world_size} processes")
+        learner.to(self.fabric.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._optimizers = _optimizers(learner, schedule.learning_rate)
+        self._parallel = self.fabric.setup_module(learner)
+        self.history: list[Metrics] = []
+        self._best: dict[str, Tensor] = {}
+        self._resume()
+
+    def fit(self, train: Sequence[Sample], validation: Sequence[Sample]) -> Iterator[bool]:
+        """Train the remaining epochs. After each, the first process yields whether it was the best yet."""
+        steps = math.ceil(max(len(train), MIN_EPOCH_EXAMPLES) / self.schedule.batch_size)
+        leader = self.fabric.is_global_zero
+        with report.progress(
+            len(self.history) * steps, self.schedule.epochs * steps, shown=leader
+        ) as advance:
+            for epoch in range(len(self.history), self.schedule.epochs):
+                started = time.perf_counter()
+                self.learner.train()
+                seen = []
+                for step, batch in enumerate(self._batches(train, epoch, steps), epoch * steps):
+                    seen.append(self._step(batch, _rate(step, self.schedule.epochs * steps)))
+                    advance()
+                trained = {name: float(self.fabric.all_reduce(mean)) for name, mean in _means(seen).items()}  # type: ignore[arg-type]
+                if not math.isfinite(trained["loss"]):
+                    raise EdgecountError("training diverged; try a lower --learning-rate in a new --out")
+                if leader:
+                    row = {"epoch": epoch + 1} | {f"train_{name}": value for name, value in trained.items()}
+                    row |= {f"validation_{name}": value for name, value in self.score(validation).items()}
+                    yield self._finish_epoch(row | {"seconds": time.perf_counter() - started})
+                self.fabric.barrier()
+
+    def restore_best(self) -> None:
+        """Give the network the weights of the epoch with the lowest validation loss."""
+        self.learner.network.load_state_dict(self._best)
+
+    @torch.no_grad()
+    def score(self, samples: Sequence[Sample]) -> Metrics:
+        """Mean metrics on unchanged frames, in fp32."""
+        self.learner.eval()
+        loader = DataLoader(samples, 16, collate_fn=self._collate_unchanged)  # type: ignore[arg-type,var-annotated]
+        means = _means([self.learner(self.fabric.to_device(batch)) for batch in loader])
+        return {name: float(mean) for name, mean in means.items()}
+
+    def _collate_unchanged(self, samples: list[Sample]) -> Batch:
+        batch: Batch = torch.utils.data.default_collate([self.learner.example(sample) for sample in samples])
+        return batch
+
+    def _batches(self, train: Sequence[Sample], epoch: int, steps: int) -> Iterator[Batch]:
+        fabric, size = self.fabric, self.schedule.batch_size
+        torch.manual_seed(hash((self.schedule.seed, epoch, fabric.global_rank)))
+        loader = DataLoader(
+            _Epoch(self.learner, train, (self.schedule.seed, epoch)),
+            size // fabric.world_size,
+            sampler=range(fabric.global_rank, steps * size, fabric.world_size),
+            # On a CPU the cores are better spent on the network.
+            num_workers=0
+            if fabric.device.type == "cpu"
+            else min(8, (os.cpu_count() or 1) // fabric.world_size),
+        )
+        return map(fabric.to_device, loader)
+
+    def _step(self, batch: Batch, rate: float) -> dict[str, Tensor]:
+        metrics: dict[str, Tensor] = self._parallel(batch)
+        self.learner.zero_grad()
+        self.fabric.backward(metrics["loss"].mean())
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = optimizer.defaults["lr"] * rate
+            optimizer.step()
+        return {name: values.detach() for name, values in metrics.items()}
+
+    def _finish_epoch(self, row: Metrics) -> bool:
+        best = all(row["validation_loss"] < earlier["validation_loss"] for earlier in self.history)
+        if best:
+            self._best = {
+                name: t.to("cpu", copy=True) for name, t in self.learner.network.state_dict().items()
+            }
+        self.history.append(row)
+        state = {
+            "identity": self.identity,
+            "history": self.history,
+            "best": self._best,
+            "learner": self.learner.state_dict(),
+            "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+        }
+        torch.save(state, buffer := io.BytesIO())
+        write_file(self.out / STATE_FILE, buffer.getvalue())
+        report.log_epoch(self.history, self.schedule.epochs, self.out)
+        return best
+
+    def _resume(self) -> None:
+        path = self.out / STATE_FILE
+        if not path.exists():
+            return
+        try:
+            state = torch.load(path, map_location="cpu", weights_only=True)
+            changed = [name for name, value in self.identity.items() if state["identity"].get(name) != value]
+        except Exception as error:  # unpickling a foreign file can raise anything
+            raise ModelError(path, "is not a training state; choose another --out") from error
+        if changed:
+            raise InputError(self.out, f"holds a run with other {', '.join(changed)}; choose another --out")
+        self.history, self._best = state["history"], state["best"]
+        self.learner.load_state_dict(state["learner"])
+        for optimizer, saved in zip(self._optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
+
+
+class _Epoch(Dataset[Batch]):
+    """Each example depends only on the seed, the epoch and its index, so a resumed run repeats exactly."""
+
+    def __init__(self, learner: Learner, samples: Sequence[Sample], seed: tuple[int, int]) -> None:
+        self._learner, self._samples, self._seed = learner, samples, seed
+        self._order = np.random.default_rng(seed).permutation(len(samples))
+
+    def __getitem__(self, index: int) -> Batch:
+        sample = self._samples[self._order[index % len(self._order)]]
+        return self._learner.random_example(
+            sample, self._samples, np.random.default_rng((*self._seed, index + 1))
+        )
+
+
+def _launch() -> Fabric:
+    """One process, or this one's place among those that torchrun started."""
+    local, world = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), int(os.environ.get("WORLD_SIZE", 1))
+    cuda = torch.cuda.is_available()
+    # Emulated bf16 is slower than fp32.
+    bf16 = (
+        torch.cuda.is_bf16_supported(False)
+        if cuda
+        else bool({"avx512_bf16", "amx_bf16"} & Cpu.detect().features)
+    )
+    cv2.setNumThreads(1)
+    fabric = Fabric(
+        accelerator="cuda" if cuda else "cpu",
+        strategy="ddp" if world > 1 else "auto",
+        devices=local,
+        num_nodes=world // local,
+        precision="bf16-mixed" if bf16 else "32-true",
+    )
+    fabric.launch()
+    return fabric
+
+
+def _optimizers(learner: Learner, learning_rate: float) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden kernels; Adam for the first and last ones, and for all else."""
+    kernels: list[Tensor] = []
+    rest: list[Tensor] = []
+    for parameter in learner.parameters():
+        (kernels if parameter.ndim == 4 and min(parameter.shape[:2]) > 3 else rest).append(parameter)
+    return [
+        Muon(kernels, learning_rate, weight_decay=0.1),
+        torch.optim.Adam(rest, learning_rate / 4, betas=(0.9, 0.99), fused=True),
+    ]
+
+
+def _rate(step: int, steps: int) -> float:
+    """A short warm-up, a plateau, and a straight fall to zero over the last 70%."""
+    return min((step + 1) / min(40, steps), 1, (1 - step / steps) / 0.7)
+
+
+def _means(batches: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    return {name: torch.cat([batch[name] for batch in batches]).float().mean() for name in batches[0]}

@@ -1,0 +1,61 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgecount.training import augment
+from edgecount.training.augment import View
+from edgecount.training.muon import orthogonalise
+
+seeds = st.integers(0, 10**6)
+
+
+def dotted(rng, size=(120, 200)):
+    """A black frame with a white dot at its one point."""
+    frame = np.zeros((size[1], size[0], 3), np.uint8)
+    pixel = rng.integers(4, np.array(size) - 4)
+    cv2.circle(frame, pixel.tolist(), 2, (255, 255, 255), cv2.FILLED)
+    return View(frame, ((pixel + 0.5) / size).astype(np.float32)[None])
+
+
+@given(seeds, st.booleans())
+def test_points_stay_on_their_heads(seed, keep_all):
+    rng = np.random.default_rng(seed)
+    frame, points = augment.mirror(augment.random_window(dotted(rng), rng, keep_all=keep_all))
+    lit = np.argwhere(frame[..., 0])[:, ::-1] + 0.5
+    assert len(points) or (not keep_all and len(lit) < 9)
+    if len(lit) >= 12:
+        assert points[0] * frame.shape[1::-1] == pytest.approx(lit.mean(axis=0), abs=0.75)
+
+
+@given(seeds)
+def test_a_splice_keeps_the_heads_that_it_shows(seed):
+    rng = np.random.default_rng(seed)
+    top, bottom = dotted(rng), dotted(rng)
+    top.frame[..., 1:] = bottom.frame[..., :2] = 0
+    frame, points = augment.splice(top, bottom, rng)
+    shown = [
+        view
+        for view in (top, bottom)
+        if (frame & view.frame)[tuple((view.points[0, ::-1] * (200, 120)).astype(int))].any()
+    ]
+    assert points.tolist() == [view.points[0].tolist() for view in shown]
+
+
+@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1))), st.sampled_from([1, 7, 28]))
+def test_cells_keep_the_count(points, cells):
+    grid = augment.cell_counts(np.array(points, np.float32).reshape(-1, 2), cells)
+    assert grid.sum() == pytest.approx(len(points), abs=1e-4)
+
+
+def test_cells_are_rows_then_columns():
+    assert augment.cell_counts(np.float32([[0.75, 0.25]]), 2).tolist() == [[0, 1], [0, 0]]
+
+
+@pytest.mark.parametrize("shape", [(16, 90), (90, 16)])
+def test_muon_updates_are_close_to_the_svds_orthogonal_factor(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    u, _, vh = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalise(matrix) - u @ vh, ord=2) < 0.35

@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgecount import InputError
+from edgecount.data import open_data
+from edgecount.data.samples import Sample, hold_out
+from support import write_level_folders
+
+
+def test_beijing_brt(data):
+    brt = open_data(data / "beijing_brt")
+    assert (len(brt.train), len(brt.test)) == (720, 560)
+    assert np.bincount([sample.level((10, 20)) for sample in brt.test]).tolist() == [252, 208, 100]
+
+
+def test_mall_counts_match_its_own_count_table(data):
+    mall = open_data(data / "samples/mall")
+    counts = scipy.io.loadmat(data / "samples/mall/mall_gt.mat")["count"].ravel()
+    assert [len(sample.label) for sample in mall.train] == counts[:4].tolist()
+    assert [len(sample.label) for sample in mall.test] == counts[800:802].tolist()
+    assert np.bincount(np.digitize(counts[:800], mall.thresholds)) == pytest.approx([800 / 3] * 3, rel=0.2)
+
+
+def test_pets_is_split_by_time_with_heads_near_the_top_of_boxes(data):
+    pets = open_data(data / "samples/pets2009")
+    assert [sample.path.stem for sample in pets.train] == ["frame_0000", "frame_0100"]
+    assert [sample.path.stem for sample in pets.test] == ["frame_0220"]
+    assert len(pets.train[0].label) == 5
+    assert pets.train[0].label[0] == pytest.approx([630.1, 268.6], abs=0.1)
+
+
+def test_level_folders_in_any_case_and_under_splits(tmp_path):
+    write_level_folders(tmp_path / "flat", 2, ("Low", "MEDIUM", "high"))
+    assert sorted(sample.label for sample in open_data(tmp_path / "flat").train) == [0, 0, 1, 1, 2, 2]
+    for split, each in ("Train", 3), ("val", 1), ("test", 2):
+        write_level_folders(tmp_path / "split" / split, each)
+    found = open_data(tmp_path / "split")
+    assert [len(part) for part in (*found.split_for_training(), found.test)] == [9, 3, 6]
+
+
+def test_a_misspelt_level_is_not_dropped(tmp_path):
+    with pytest.raises(InputError, match="meduim"):
+        open_data(write_level_folders(tmp_path / "mine", 1, ("low", "meduim", "high")))
+
+
+def test_bad_labels_name_their_file(photo):
+    for folder in "frame", "ground_truth":
+        Path("brt/train", folder).mkdir(parents=True)
+    photo.rename("brt/train/frame/a.jpg")
+    with pytest.raises(InputError, match=r"a\.jpg: has no label file"):
+        open_data(Path("brt"))
+    label = Path("brt/train/ground_truth/a.mat")
+    for variables in {"other": 1}, {"loc": np.ones((2, 3))}, {"loc": [[1, np.nan]]}, {"loc": "text"}:
+        scipy.io.savemat(label, variables)
+        with pytest.raises(InputError, match=r"a\.mat: "):
+            open_data(Path("brt"))
+    scipy.io.savemat(label, {"loc": []})
+    assert open_data(Path("brt")).train[0].label.shape == (0, 2)
+
+
+def test_an_unknown_layout_lists_the_known(photo):
+    with pytest.raises(InputError, match="Beijing BRT, Mall"):
+        open_data(Path())
+
+
+@given(st.integers(2, 3000))
+def test_validation_takes_whole_blocks_of_neighbours(count):
+    train, validation = hold_out([Sample(Path(f"{number}.jpg"), number) for number in range(count)])
+    held = [sample.label for sample in validation]
+    assert sorted(held + [sample.label for sample in train]) == list(range(count))
+    assert train
+    assert held
+    assert abs(len(held) - count / 8) <= 8
+    assert np.count_nonzero(np.diff(held) > 1) < 8

@@ -1,0 +1,145 @@
+import csv
+import io
+import os
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from edgecount_runtime.draw import LEVEL_COLOURS
+from support import EDGECOUNT, records, run, without, write_video
+
+
+def test_a_record_has_the_documented_fields(cli, model, photo):
+    wanted = model(photo)
+    result = cli("predict", "./photo.jpg", "--format", "jsonl")
+    assert result.exit_code == 0
+    assert records(result.stdout) == [
+        {
+            "source": "./photo.jpg",
+            "model": "mcnet",
+            "level": wanted.level,
+            "scores": pytest.approx(wanted.scores),
+        }
+    ]
+
+
+def test_a_folder_is_walked_in_natural_order_without_clutter(cli, photo):
+    Path("shots/deeper").mkdir(parents=True)
+    for name in "10.JPG", "2.jpg", "deeper/é.jpeg", "._2.jpg", "notes.txt":
+        shutil.copy(photo, f"shots/{name}")
+    Path("shots/deeper/loop").symlink_to("..")
+    found = [record["source"] for record in records(cli("predict", "shots", "--format", "jsonl").stdout)]
+    assert found == ["shots/2.jpg", "shots/10.JPG", "shots/deeper/é.jpeg"]
+
+
+def test_bad_inputs_get_one_line_each_and_the_rest_are_done(photo, frame):
+    Path("empty.jpg").touch()
+    Path("empty.mp4").touch()
+    Path("text.png").write_text("hello")
+    Path("text.mp4").write_text("hello")
+    Path("cut.jpg").write_bytes(photo.read_bytes()[:5000])
+    Path("nothing").mkdir()
+    os.mkfifo("pipe.jpg")
+    os.mkfifo("pipe.mp4")
+    bad = [
+        "empty.jpg",
+        "empty.mp4",
+        "text.png",
+        "text.mp4",
+        "cut.jpg",
+        "nothing",
+        "absent.jpg",
+        "pipe.jpg",
+        "pipe.mp4",
+    ]
+    done = run(*EDGECOUNT, "predict", *bad, photo, "--format", "jsonl", "--engine", "onnxruntime")
+    assert done.returncode == 1
+    assert ["error" in record for record in records(done.stdout)] == [True] * len(bad) + [False]
+    assert [line.split(": ")[:2] for line in done.stderr.splitlines()] == [["error", name] for name in bad]
+
+
+def test_names_stay_text(cli, photo):
+    names = ["=cmd|x.jpg", 'a,"b"\n.jpg', "\x1b[2J\udcff.jpg"]
+    for name in names:
+        shutil.copy(photo, name)
+    rows = list(csv.DictReader(io.StringIO(cli("predict", *names, "gone.jpg", "--format", "csv").stdout)))
+    assert [row["source"] for row in rows[:2]] == ["'=cmd|x.jpg", names[1]]
+    assert [bool(row["level"]) != bool(row["error"]) for row in rows] == [True] * 4
+    assert [
+        record["source"] for record in records(cli("predict", *names, "--format", "jsonl").stdout)
+    ] == names
+    table = cli("predict", *names).stdout
+    assert len(table.splitlines()) == 4
+    assert "\x1b" not in table
+
+
+def test_drawings_overwrite_neither_each_other_nor_the_inputs(cli, photo, frame):
+    Path("b").mkdir()
+    cv2.imwrite("b/photo.jpg", frame[:200])
+    original = photo.read_bytes()
+    drawn = records(cli("predict", photo, "b", "--draw", ".", "--format", "jsonl").stdout)
+    assert photo.read_bytes() == original
+    assert [cv2.imread(record["drawing"]).shape[0] for record in drawn] == [640, 200]
+    border = cv2.imread(drawn[0]["drawing"])[-2, 180].astype(int)
+    assert np.abs(border - LEVEL_COLOURS[drawn[0]["level"]]).max() < 40
+
+
+def test_drawing_changes_no_result_and_is_not_predicted_on(cli, frame):
+    Path("shots").mkdir()
+    cv2.imwrite("shots/large.jpg", cv2.resize(frame, (1080, 1920)))
+    (plain,) = records(cli("predict", "shots", "--format", "jsonl").stdout)
+    for _ in range(2):
+        (drawn,) = records(cli("predict", "shots", "--format", "jsonl", "--draw", "shots/z").stdout)
+        assert drawn["scores"] == plain["scores"]
+        assert cv2.imread(drawn["drawing"]).shape == (1920, 1080, 3)
+
+
+def test_every_frame_of_a_video_is_classified_and_drawn(cli, model):
+    capture = cv2.VideoCapture(str(write_video("plain.mp4", 7)))
+    wanted = [model(capture.read()[1]).scores for _ in range(7)]
+    name = shutil.copy("plain.mp4", "rtsp:站\udcff%03d.MP4")
+    found = records(cli("predict", name, "--format", "jsonl", "--draw", "out").stdout)
+    assert [(record["frame"], record["time"]) for record in found] == [(n, n / 10) for n in range(7)]
+    assert [record["scores"] for record in found] == [pytest.approx(scores) for scores in wanted]
+    (drawing,) = Path("out").iterdir()
+    assert cv2.VideoCapture(shutil.copy(drawing, "drawn.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == 7
+
+
+@pytest.mark.parametrize(("name", "codec"), [("cut.avi", "MJPG"), ("cut.mkv", "mp4v"), ("cut.mp4", "mp4v")])
+def test_a_truncated_video_is_an_error(cli, name, codec):
+    path = write_video(name, 30, codec=codec)
+    assert cli("predict", name).exit_code == 0
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    result = cli("predict", name, "--format", "jsonl")
+    assert result.exit_code == 1
+    assert "truncated" in records(result.stdout)[-1]["error"]
+
+
+def test_a_real_h264_video(cli, data):
+    found = records(cli("predict", data / "samples/video/pets2009_s1l1.mp4", "--format", "jsonl").stdout)
+    assert (len(found), found[-1]["time"]) == (221, round(220 / 7, 3))
+
+
+@pytest.mark.parametrize("arguments", [["predict"], ["predict", "x", "--threads", "0"], ["train", "--data"]])
+def test_wrong_usage_exits_2(cli, arguments):
+    assert cli(*arguments).exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [(["export"], "train"), (["train", "--data", "."], "train"), (["eval", "--data", "."], "eval")],
+)
+def test_a_missing_extra_is_named(tmp_path, arguments, extra):
+    done = run(*EDGECOUNT, *arguments, env=without(tmp_path, "torch", "scipy", "sklearn", "safetensors"))
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    assert f'pip install ".[{extra}]"' in line
+
+
+def test_info_says_which_cameras_a_model_knows(cli):
+    shown = cli("info").stdout
+    assert "Beijing bus platforms" in shown
+    assert "auto picks" in shown
