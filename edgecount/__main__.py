@@ -1,6 +1,8 @@
 """Where the `edgecount` command starts."""
 
 import gc
+import signal
+import sys
 
 
 def run() -> None:
@@ -11,6 +13,8 @@ def run() -> None:
 
     gc.freeze()
     gc.enable()
+    # Ending by exception removes half-written files and stops child processes.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         main(prog_name="edgecount")
     finally:

@@ -61,6 +61,8 @@ def load_model(path: Path, name: str | None = None, thresholds: Thresholds | Non
     entry = MODELS[name]
     if card and card.name != name:
         raise ModelError(path, f"is a checkpoint of {card.name}, not of {name}")
+    if card and thresholds not in (None, card.thresholds) and not entry.counts_people:
+        raise ModelError(path, f"has learnt the levels {card.ranges}; for others, train {name} again")
     card = card or msgspec.structs.replace(entry.card, weights_id=_weights_id(state))
     if thresholds and thresholds != card.thresholds:
         # What was measured under other thresholds no longer holds.
@@ -118,7 +120,9 @@ def _read_state_dict(path: Path) -> State:
     except Exception as error:  # unpickling a foreign file can raise anything
         raise ModelError(path, "is not a checkpoint, or a state dict of plain tensors") from error
     if isinstance(loaded, Mapping):
-        loaded = loaded.get("state_dict", loaded)
+        loaded = next(
+            (loaded[key] for key in ("state_dict", "model_state_dict", "model") if key in loaded), loaded
+        )
     if not isinstance(loaded, Mapping) or not all(isinstance(value, Tensor) for value in loaded.values()):
         raise ModelError(path, "is not a state dict; save `network.state_dict()`")
     # DistributedDataParallel and torch.compile add these prefixes.

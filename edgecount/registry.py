@@ -22,6 +22,8 @@ class Entry(NamedTuple):
     network: str
     """`module:function` that builds the network from a card. It takes RGB in [0, 1]."""
     shipped: bool = True
+    counts_people: bool = True
+    """Its levels come from a count, so their thresholds can change after training."""
 
     def build(self, card: Card) -> "nn.Module":
         network: nn.Module = pkgutil.resolve_name(self.network)(card)
@@ -43,7 +45,13 @@ class Entry(NamedTuple):
 
 def _baseline(name: str, side: int, summary: str) -> Entry:
     card = Card(name=name, task="level", input=FixedSize(side, side))
-    return Entry(card, f"crowd level: {summary}", f"edgecount.models.baselines:{name}", shipped=False)
+    return Entry(
+        card,
+        f"crowd level: {summary}",
+        f"edgecount.models.baselines:{name}",
+        shipped=False,
+        counts_people=False,
+    )
 
 
 _ENTRIES = (

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import cv2
@@ -9,7 +8,7 @@ from hypothesis import settings
 import edgecount
 from edgecount.cli import main
 from edgecount_runtime.synthetic import generated_frame
-from support import ROOT, missing
+from support import DATA, missing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -24,10 +23,9 @@ def private_home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def data():
-    root = ROOT / os.environ.get("EDGECOUNT_DATA", "../shared/data")
-    if not (root / "beijing_brt").is_dir():
-        missing(f"no data sets in {root}; set EDGECOUNT_DATA")
-    return root.resolve()
+    if not (DATA / "beijing_brt").is_dir():
+        missing(f"no data sets in {DATA}; set EDGECOUNT_DATA")
+    return DATA
 
 
 @pytest.fixture(scope="session")

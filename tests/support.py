@@ -11,6 +11,7 @@ import pytest
 from edgecount_runtime.synthetic import generated_frame
 
 ROOT = Path(__file__).parents[1]
+DATA = (ROOT / os.environ.get("EDGECOUNT_DATA", "../shared/data")).resolve()
 EDGECOUNT = [sys.executable, "-m", "edgecount"]
 DEADLINE = 600  # only against a hang
 

@@ -116,7 +116,7 @@ class _Group:
             # Each round starts with another case, and on other pictures.
             for index in np.roll(range(len(self._members)), turn):
                 row, worker = self._members[index]
-                if reply := self._ask(row, worker, Request(1, self._plan.seconds / ROUNDS, first=turn * 56)):
+                if reply := self._ask(row, worker, Request(1, self._plan.seconds / ROUNDS, first=turn * 57)):
                     replies[index].append(reply)
                     states[index].append(machine.read_state(row.cpus))
         for (row, _), rounds, seen in zip(self._members, replies, states, strict=True):

@@ -13,12 +13,10 @@ from edgecount_runtime.errors import InputError
 MAX_BYTES = 2**28
 _MAX_TITLE_LINES = 50
 _TIME = {"time", "timestamp", "datetime", "date", "epoch", "unix"}
-# By quantity: the words that name it, and its units.
-_QUANTITIES = {
-    "power": ({"power", "watt", "watts"}, {"w": 1.0, "mw": 1e-3, "uw": 1e-6, "kw": 1e3}),
-    "voltage": ({"voltage", "volt", "volts", "vbus"}, {"v": 1.0, "mv": 1e-3, "uv": 1e-6}),
-    "current": ({"current", "amp", "amps", "ibus"}, {"a": 1.0, "ma": 1e-3, "ua": 1e-6}),
-}
+_UNIT = re.compile(r"\b(?:(m|milli|u|micro|k|kilo) ?)?(w|watts?|v|volts?|a|amps?|amperes?)\b")
+_SCALES = {"": 1.0, "m": 1e-3, "milli": 1e-3, "u": 1e-6, "micro": 1e-6, "k": 1e3, "kilo": 1e3}
+# By the first letter of the unit. Power is first, since "current power" is a power.
+_QUANTITIES = {"w": {"power"}, "v": {"voltage", "vbus"}, "a": {"current", "ibus"}}
 _NOT_REAL_POWER = {"factor", "apparent", "reactive", "wh", "kwh", "mwh", "mah"}
 
 
@@ -65,10 +63,13 @@ def _find_header(lines: list[str], path: Path) -> _Layout:
     for number, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for delimiter in ",;\t|":
             names = next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
-            columns = [re.findall("[a-z]+", name.lower().replace("µ", "u")) for name in names]
+            columns = [re.findall("[a-z]+", name.casefold().replace("μ", "u")) for name in names]
             time = [at for at, words in enumerate(columns) if _TIME.intersection(words)]
-            found = {quantity: _columns_of(quantity, columns, time) for quantity in _QUANTITIES}
-            needed = [found["power"]] if found["power"] else [found["voltage"], found["current"]]
+            found: dict[str, dict[int, float]] = {unit: {} for unit in _QUANTITIES}
+            for at, words in enumerate(columns):
+                if at not in time and (quantity := _quantity(words)):
+                    found[quantity[0]][at] = quantity[1]
+            needed = [found["w"]] if found["w"] else [found["v"], found["a"]]
             if not time or not all(needed):
                 continue
             split_time = [at for word in ("date", "time") for at in time if columns[at] == [word]]
@@ -82,16 +83,14 @@ def _find_header(lines: list[str], path: Path) -> _Layout:
     raise InputError(path, "needs a header in UTF-8 with a time, and power or both voltage and current")
 
 
-def _columns_of(quantity: str, columns: list[list[str]], time: list[int]) -> dict[int, float]:
-    """A column's unit is in its name, as in `Power (mW)`; without one it is W, V or A."""
-    names, units = _QUANTITIES[quantity]
-    others = {unit for name, (_, known) in _QUANTITIES.items() if name != quantity for unit in known}
-    return {
-        at: units.get(words[-1], 1.0)
-        for at, words in enumerate(columns)
-        if words and at not in time and words[-1] not in others and _NOT_REAL_POWER.isdisjoint(words)
-        if words[-1] in units or names.intersection(words)
-    }
+def _quantity(words: list[str]) -> tuple[str, float] | None:
+    """What a column holds, and its unit's size. Without a unit in its name it is in W, V or A."""
+    if _NOT_REAL_POWER.intersection(words):
+        return None
+    if units := _UNIT.findall(" ".join(words)):
+        prefix, unit = units[-1]
+        return unit[0], _SCALES[prefix]
+    return next(((unit, 1.0) for unit, names in _QUANTITIES.items() if names.intersection(words)), None)
 
 
 def _number(text: str, unit: float) -> float:

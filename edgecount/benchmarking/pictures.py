@@ -42,8 +42,8 @@ class Pictures:
         from edgecount.data import open_data
 
         data = open_data(root)
-        samples = spread(data.test or data.train, MANY if scored else FEW)
-        description = f"{len(samples)} {'test ' * bool(data.test)}frames of {data.name}"
+        samples = spread(data.test or data.split_for_training()[1] or data.train, MANY if scored else FEW)
+        description = f"{len(samples)} {'test' if data.test else 'validation'} frames of {data.name}"
         return cls(description, [sample.path for sample in samples], samples if scored else [])
 
     def write(self, table: Table, folder: Path) -> list[Clip]:

@@ -47,6 +47,8 @@ class Choices:
 
 def run(choices: Choices, out: Path | None) -> list[Results]:
     runner = _runner(choices)
+    if choices.meter.startswith("csv:") and not Path(choices.meter.removeprefix("csv:")).exists():
+        log.warning("the power log is not there yet; if it comes late, add it with `bench --from`")
     # A GPU has no stock pipeline to compare with; the papers have these two tables for it.
     tables: list[Table] = ["resolutions", "networks"] if choices.device == "cuda" else ["speed"]
     if choices.table or len(tables) == 1:

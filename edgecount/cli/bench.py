@@ -49,7 +49,7 @@ def _check_meter(ctx: click.Context, param: click.Parameter, spec: str) -> str:
 def bench(stored: Path | None, out: Path | None, **choices: Any) -> None:
     """Measure latency, memory and energy."""
     from edgecount.benchmarking.session import Choices, finish, run
-    from edgecount_bench.report import markdown
+    from edgecount_bench.report import RESULTS_FILE, markdown
     from edgecount_bench.schema import read_results
 
     wanted = Choices(**choices)
@@ -57,6 +57,10 @@ def bench(stored: Path | None, out: Path | None, **choices: Any) -> None:
         raise click.UsageError("give --data or --input, not both")
     if wanted.device == "cuda" and (wanted.ssh or wanted.save):
         raise click.UsageError("--device cuda goes with neither --ssh nor --save")
+    if wanted.save and wanted.table not in (None, "speed"):
+        raise click.UsageError("--save needs the speed table, which tries every engine and precision")
+    if stored and stored.name != RESULTS_FILE and not out:
+        raise click.UsageError(f"give --out, or the {RESULTS_FILE} beside {stored.name} would be replaced")
     if stored:
         results = read_results(stored)
         finish(results, wanted.meter, out or stored.parent)

@@ -31,7 +31,7 @@ def evaluate(root: Path, split: str | None, output: str, out: Path | None, **loa
         from edgecount.data import open_data
 
     model, data = edgecount.load(**loading), open_data(root)
-    trained_here = any(line.startswith(f"{data.name}, ") for line in model.card.trained_on)
+    trained_here = data.description in model.card.trained_on
     # Frames that a model has learnt would flatter it.
     split = split or ("test" if data.test else "validation" if trained_here else "all")
     samples = {

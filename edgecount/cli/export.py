@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 @click.option("--format", "formats", type=click.Choice(FORMATS), multiple=True, default=FORMATS)
 @click.option("--calibrate", type=PATH, help="A folder of the camera's frames, to add int8 files.")
 @thresholds_option(default="the checkpoint's")
-@click.option("--out", type=FOLDER, help="[default: exported/MODEL]")
+@click.option("--out", type=FOLDER, help="[default: exported/ beside the checkpoint, or exported/MODEL]")
 def export(
     name: str | None,
     checkpoint: Path | None,
@@ -46,7 +46,7 @@ def export(
             "%s has no shipped weights: these files get random ones, and serve only `bench`", card.name
         )
     calibration = read_calibration(calibrate, card) if calibrate else None
-    out = out or Path("exported", card.name)
+    out = out or (checkpoint.parent / "exported" if checkpoint else Path("exported", card.name))
     out.mkdir(parents=True, exist_ok=True)
     log.info("exporting %s: %.3f M parameters, %.3f GMACs", card.name, card.parameters / 1e6, card.macs / 1e9)
     kept = failed = 0

@@ -1,4 +1,5 @@
 import logging
+import math
 import shlex
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def train(
     out: Path | None,
 ) -> None:
     """Train a model. The same command again resumes a run that was stopped."""
+    if learning_rate and math.isnan(learning_rate):
+        raise click.BadParameter("is not a number", param_hint="--learning-rate")
     with needs_extra("train"):
         from edgecount.data import open_data
         from edgecount.training import run

@@ -42,6 +42,13 @@ class DataSet:
     scenes: str = ""
     """What the cameras show, for the card of a model that was trained on it."""
 
+    @property
+    def description(self) -> str:
+        """The set's line on the card of a model that was trained on it."""
+        return f"{self.name}, {len(self.split_for_training()[0])} frames" + (
+            self.scenes and f": {self.scenes}"
+        )
+
     def split_for_training(self) -> tuple[list[Sample], list[Sample]]:
         return (self.train, self.validation) if self.validation else hold_out(self.train)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -38,7 +39,10 @@ def train(
         raise InputError(
             path, "is there already, and is not from a run that can resume; choose another --out"
         )
-    start = checkpoint.load_model(init, entry.card.name).card if init else entry.card
+    out.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=out).close()  # an unwritable folder should stop the run now
+    initial = checkpoint.load_model(init, entry.card.name) if init else None
+    start = initial.card if initial else entry.card
     training: list[Sample] = []
     validation: list[Sample] = []
     described = list(start.trained_on)
@@ -48,9 +52,7 @@ def train(
             raise InputError(data_set.name, "has no training frames")
         training += kept
         validation += held
-        described.append(
-            f"{data_set.name}, {len(kept)} frames" + (data_set.scenes and f": {data_set.scenes}")
-        )
+        described.append(data_set.description)
     if not validation:
         raise EdgecountError("too few frames to hold any out for validation; label at least two in a folder")
     own_thresholds = data[0].thresholds if len(data) == 1 else None
@@ -59,7 +61,9 @@ def train(
     )
 
     torch.manual_seed(schedule.seed)
-    network = checkpoint.load_model(init, card.name, card.thresholds).network if init else entry.build(card)
+    network = entry.build(card)
+    if initial:
+        network.load_state_dict(initial.network.state_dict())
     card = checkpoint.with_costs(card, network.eval())
     identity: dict[str, object] = {
         "model": card.name,

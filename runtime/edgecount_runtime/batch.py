@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 
 from edgecount_runtime.draw import annotate
-from edgecount_runtime.errors import FileError
+from edgecount_runtime.errors import FileError, InputError
 from edgecount_runtime.files import write_file
 from edgecount_runtime.images import read_image
 from edgecount_runtime.predictor import Predictor
@@ -49,12 +49,16 @@ def predict_all(model: Predictor, sources: Iterable[str], draw: Path | None = No
 
 def _predict_image(model: Predictor, item: Input, drawings: Drawings | None) -> Iterator[Record]:
     result, drawing = model(item.source), None
-    if drawings:
-        # A second, full-size decode: drawing must not change the result.
-        drawn = annotate(read_image(item.source).frame, result)
-        suffix = item.name.suffix.lower()
-        drawing = drawings.path_for(item.name, suffix if suffix in (".jpg", ".jpeg") else ".png")
-        write_file(drawing, cv2.imencode(drawing.suffix, drawn)[1].tobytes())
+    try:
+        if drawings:
+            # A second, full-size decode: drawing must not change the result.
+            drawn = annotate(read_image(item.source).frame, result)
+            suffix = item.name.suffix.lower()
+            drawing = drawings.path_for(item.name, suffix if suffix in (".jpg", ".jpeg") else ".png")
+            write_file(drawing, cv2.imencode(drawing.suffix, drawn)[1].tobytes())
+    except (OSError, cv2.error):
+        yield Record(item.source, result)
+        raise
     yield Record(item.source, result, drawing=drawing)
 
 
@@ -62,9 +66,13 @@ def _predict_video(model: Predictor, item: Input, drawings: Drawings | None) -> 
     drawing = drawings.path_for(item.name, ".mp4") if drawings else None
     with ExitStack() as stack:
         add_frame = None
-        for current in read_video(item.source, model.threads):
-            result = model(current.frame)
-            if drawing:
-                add_frame = add_frame or stack.enter_context(writing_video(drawing, current))
-                add_frame(annotate(current.frame, result))
-            yield Record(item.source, result, None, current.number, round(current.seconds, 3), drawing)
+        try:
+            for current in read_video(item.source, model.threads):
+                result = model(current.frame)
+                if drawing:
+                    add_frame = add_frame or stack.enter_context(writing_video(drawing, current))
+                    add_frame(annotate(current.frame, result), current.seconds)
+                yield Record(item.source, result, None, current.number, round(current.seconds, 3), drawing)
+        except InputError:
+            stack.close()  # keeps the drawing of the frames that there were
+            raise

@@ -22,6 +22,7 @@ MAX_FILE_BYTES = 2**30
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".avif"}
     | {".ppm", ".pgm", ".pnm"}
+    | {".heic", ".heif"}  # not supported, but a folder's photos must not be passed over in silence
 )
 
 _DECODE_FLAGS = {
@@ -32,7 +33,7 @@ _DECODE_FLAGS = {
 }
 _TOO_LARGE = f"is past the limit of {MAX_PIXELS // 10**6} megapixels"
 
-# Pillow only reads headers here, and its warning starts below our own limit.
+# Pillow's warning starts below our own limit.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
@@ -51,18 +52,24 @@ def read_image(path: str | os.PathLike[str], rule: FixedSize | None = None) -> D
         if not 0 < status.st_size <= MAX_FILE_BYTES:
             raise InputError(path, "is past the limit of 1 GB" if status.st_size else "is empty")
         with Image.open(path) as header:
-            size, is_jpeg = header.size, header.format in ("JPEG", "MPO")
-        check_size(path, *size)
-        shrink = _shrink(size, rule) if rule and is_jpeg else 1
+            check_size(path, *header.size)
+            # OpenCV ignores an AVIF's rotation, and darkens a TIFF by its alpha.
+            if header.format == "AVIF" or (header.format == "TIFF" and header.has_transparency_data):
+                return Decoded(_decode_with_pillow(header), 1)
+            is_jpeg = header.format in ("JPEG", "MPO")
+            shrink = _shrink(header.size, rule) if rule and is_jpeg else 1
+        content = np.fromfile(path, np.uint8)
         # Unlike imread, imdecode refuses a truncated JPEG.
-        frame = cv2.imdecode(np.fromfile(path, np.uint8), _DECODE_FLAGS[shrink])
+        frame = cv2.imdecode(content, _DECODE_FLAGS[shrink])
+        if is_jpeg and frame is not None:
+            _refuse_grey_filler(frame, content)
     except InputError:
         raise
     except Image.DecompressionBombError as error:
         raise InputError(path, _TOO_LARGE) from error
     except UnidentifiedImageError as error:
-        raise InputError(path, "is not an image, or its header is damaged") from error
-    except (OSError, ValueError, cv2.error) as error:
+        raise InputError(path, "is not an image of a supported kind, or its header is damaged") from error
+    except (OSError, ValueError, SyntaxError, RuntimeError, cv2.error) as error:
         raise InputError(path, error) from error
     if frame is None:
         raise InputError(path, "cannot be decoded: it is truncated, damaged or of an unsupported kind")
@@ -89,6 +96,28 @@ def check_frame(frame: object) -> Frame:
 def fit(frame: Frame, rule: FixedSize) -> Frame:
     """Resize a frame for a network: the one function that training and inference share."""
     return cv2.resize(frame, (rule.width, rule.height), interpolation=cv2.INTER_LINEAR)
+
+
+def _decode_with_pillow(image: Image.Image) -> Frame:
+    from PIL import ImageOps
+
+    return cv2.cvtColor(np.asarray(ImageOps.exif_transpose(image).convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def _refuse_grey_filler(frame: Frame, content: NDArray[np.uint8]) -> None:
+    """Where a JPEG's data runs out before its end marker, the rest comes out mid-grey, with no error.
+
+    A strict decoder tells that from a picture that really has a grey corner. It is not used for
+    all files, since it also refuses the harmless stray bytes of many cameras.
+    """
+    if [128, 128, 128] in frame[[0, 0, -1, -1], [0, -1, 0, -1]].tolist():
+        import simplejpeg
+
+        try:
+            simplejpeg.decode_jpeg(content, min_height=1, min_width=1, strict=True)
+        except ValueError as error:
+            if "premature end" in str(error).lower():
+                raise ValueError("is damaged: part of the picture is missing") from error
 
 
 def _shrink(size: tuple[int, int], rule: FixedSize) -> int:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 
+from edgecount_runtime.containers import is_cut_short
 from edgecount_runtime.errors import FileError, InputError
 from edgecount_runtime.files import replacing
 from edgecount_runtime.images import Frame, check_size
@@ -18,8 +19,7 @@ VIDEO_SUFFIXES = frozenset(
     | {".3gp", ".asf", ".ogv", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"}
 )
 
-# Many containers only estimate their length, so a video may end this early without being cut short.
-_MISSING_SHARE, _MISSING_FRAMES = 0.02, 5
+_MAX_REPEATS = 100
 
 
 class VideoFrame(NamedTuple):
@@ -35,7 +35,7 @@ def read_video(path: str | os.PathLike[str], threads: int) -> Iterator[VideoFram
         check_size(
             path, int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
         )
-        announced, fps = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
+        fps = capture.get(cv2.CAP_PROP_FPS)
         count, seconds = 0, 0.0
         while (frame := capture.read()[1]) is not None:
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
@@ -45,8 +45,9 @@ def read_video(path: str | os.PathLike[str], threads: int) -> Iterator[VideoFram
             count += 1
     if not count:
         raise InputError(path, "has no frame that can be decoded")
-    if announced - max(count, seconds * fps) > max(_MISSING_SHARE * announced, _MISSING_FRAMES):
-        raise InputError(path, f"is truncated or damaged: it ends after {count} of {announced:.0f} frames")
+    with Path(path).open("rb") as file:
+        if is_cut_short(file):
+            raise InputError(path, f"is truncated: it ends after {count} frames")
 
 
 @contextmanager
@@ -71,16 +72,19 @@ def _capture(path: str | os.PathLike[str], threads: int) -> Iterator[cv2.VideoCa
 
 
 @contextmanager
-def writing_video(path: Path, first: VideoFrame) -> Iterator[Callable[[Frame], None]]:
-    """Yield a function that adds a frame to an MP4 file, which appears once it is whole."""
+def writing_video(path: Path, first: VideoFrame) -> Iterator[Callable[[Frame, float], None]]:
+    """Yield a function that adds a frame, at its time, to an MP4 file, which appears once it is whole."""
     height, width, _ = first.frame.shape
     size = (max(2, width + width % 2), max(2, height + height % 2))  # the codec needs even sides
     written = 0
 
-    def add(frame: Frame) -> None:
+    def add(frame: Frame, seconds: float) -> None:
         nonlocal written
-        writer.write(frame if frame.shape[1::-1] == size else cv2.resize(frame, size))
-        written += 1
+        # Our rate is fixed, so a frame that comes late is repeated, for at most a few seconds.
+        due = round((seconds - first.seconds) * first.fps) + 1
+        for _ in range(max(1, min(due - written, _MAX_REPEATS))):
+            writer.write(frame if frame.shape[1::-1] == size else cv2.resize(frame, size))
+            written += 1
 
     with replacing(path) as draft:
         name: Any = os.fsencode(draft.absolute())  # as bytes, it need not be UTF-8

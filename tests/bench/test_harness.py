@@ -16,10 +16,11 @@ from edgecount_bench.report import markdown
 from edgecount_bench.schema import Plan, Window, read_results
 from edgecount_bench.worker import Reply
 from edgecount_runtime.cpu import Cpu
-from edgecount_runtime.winners import saved_winner
+from edgecount_runtime.winners import Winner, saved_winner
 from support import DEADLINE, EDGECOUNT, ROOT, run, without, write_level_folders, write_tree, write_video
 
 QUICK = ["--seconds", "0.05", "--out", "out"]
+SAVE = ["--save", "--cores", "one"]
 ONE_FILE = ROOT / "edgecount/weights/mcnet-plain/mcnet-plain.int8.onnx"
 
 
@@ -51,7 +52,7 @@ def test_statistics_of_known_times():
 
 def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, tmp_path):
     result = cli(
-        "bench", "--model", "mcnet-plain", "--data", write_level_folders(tmp_path / "door", 1), *QUICK
+        "bench", "--model", "mcnet-plain", "--data", write_level_folders(tmp_path / "door", 2), *QUICK, *SAVE
     )
     assert result.exit_code == 0, result.stderr
     assert result.stdout == Path("out/results.md").read_text()
@@ -61,6 +62,10 @@ def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, tmp_p
     for row in rows:
         assert float(row["× stock"]) == pytest.approx(min(stock) / float(row["median ms"]), rel=1e-3)
         assert float(row["accuracy"]) == pytest.approx(1 / 3, abs=1e-4)
+    fastest = min(
+        (row for row in rows if row["pipeline"] == "edgecount"), key=lambda row: float(row["median ms"])
+    )
+    assert saved_winner(Cpu.detect(), "mcnet-plain") == Winner(fastest["engine"], fastest["precision"], "one")
     (startup,) = read_results(Path("out/results.json")).startup
     assert min(startup.predict_ms, startup.imports_ms, startup.peak_mb) > 0
 
@@ -69,17 +74,15 @@ def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, tmp_p
         assert Path("again", name).read_bytes() == Path("out", name).read_bytes()
 
 
-def test_a_board_needs_no_torch_and_can_save_its_winner(tmp_path):
+def test_a_board_needs_no_torch(tmp_path):
     env = without(tmp_path, "torch", "matplotlib", "scipy")
-    options = ["--table", "networks", "--input", write_video("clip.mp4", 3), "--meter", "none", "--save"]
+    options = ["--table", "networks", "--input", write_video("clip.mp4", 3), "--meter", "none"]
     done = run(*EDGECOUNT, "bench", *options, "--cores", "one", *QUICK, env=env)
     assert done.returncode == 0, done.stderr
     assert "Left out: squeezenet" in done.stdout
     rows = [row for row in table() if row["model"] == "mcnet"]
     assert {(row["energy"], row["published: RK3399 ms"]) for row in rows} == {("not measured", "30")}
     assert sum("video" in row["input"] for row in rows) == 2
-    fastest = min((row for row in rows if "JPEG" in row["input"]), key=lambda row: float(row["median ms"]))
-    assert saved_winner(Cpu.detect(), "mcnet").engine == fastest["engine"]
 
 
 def test_energy_from_a_live_meter_and_from_a_log_made_later(cli):

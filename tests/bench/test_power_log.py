@@ -23,6 +23,9 @@ def read(text):
         "Date,Time,Power factor,Current power\n2027/01/15,08:00:00Z,0.9,2.5\n2027/01/15,08:00:01Z,0.9,3\n",
         "time,W\n1800000000,2\n1800000000,3\n1800000000.5,\n1800000001,3\n18000000",
         "time,W\n1800000000,2.5\n1800000001,3",
+        "time,milliwatts drawn\n1800000000,2500\n1800000001,3000\n",
+        "time,Vbus,Current (M A)\n1800000000,5,500\n1800000001,5,600\n",
+        "time,Power [µW] avg\n1800000000,2500000\n1800000001,3000000\n",
     ],
 )
 def test_logs_as_meters_and_spreadsheets_save_them(text):

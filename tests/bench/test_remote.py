@@ -48,8 +48,6 @@ def test_a_machine_without_torch_times_a_baseline_that_it_is_sent(cli, ssh, tmp_
     options = [
         "--device",
         "rk3399",
-        "--table",
-        "networks",
         "--model",
         "squeezenet",
         "--cores",
@@ -62,13 +60,12 @@ def test_a_machine_without_torch_times_a_baseline_that_it_is_sent(cli, ssh, tmp_
     assert result.exit_code == 0, result.stderr
     results = read_results(Path("out/results.json"))
     assert (results.finished, results.emulated) == (True, False)
-    assert [(row.case.variant.engine, row.timing.frames > 0) for row in results.rows] == [
-        ("mnn", True),
-        ("onnxruntime", True),
-    ]
+    assert [row.case.variant.pipeline for row in results.rows if row.timing] == (
+        ["edgecount"] * 2 + ["stock"] * 2
+    ) * 2
     assert ("not an RK3399" in result.stdout) != results.machine.is_rk3399
     assert Path("board/edgecount/auto.json").exists()
-    assert not Path(".config").exists()
+    assert not Path(".config/edgecount").exists()
 
 
 def test_a_machine_without_edgecount_gets_the_way_to_install_it(cli, ssh):

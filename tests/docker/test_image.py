@@ -1,6 +1,7 @@
 """The image as a board would run it. These fail, and never skip, without the image or QEMU."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from edgecount_bench.schema import read_results
 from edgecount_bench.tables import cost
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.synthetic import generated_frame
-from support import ROOT, records, run, write_video
+from support import DATA, ROOT, records, run, write_video
 
 pytestmark = pytest.mark.arm
 
@@ -27,12 +28,15 @@ def in_image(cpu, *arguments):
     return run(ROOT / "docker/run.sh", cpu, *arguments, input="")
 
 
-@pytest.fixture(params=["generated", "real"])
-def frames(request):
-    if request.param == "real":
-        return sorted((request.getfixturevalue("data") / "beijing_brt/test/frame").iterdir())[::140]
-    cv2.imwrite("generated.jpg", generated_frame(1, 1920, 1080))
-    return [Path("generated.jpg")]
+@pytest.fixture
+def frames():
+    """A generated 1080p frame and, where the data sets are, real ones."""
+    assert DATA.is_dir() or not os.environ.get("EDGECOUNT_NO_SKIPS"), f"no real frames in {DATA}"
+    Path("in").mkdir()
+    cv2.imwrite("in/generated.jpg", generated_frame(1, 1920, 1080))
+    for path in sorted(DATA.glob("beijing_brt/test/frame/*"))[::140]:
+        shutil.copyfile(path, Path("in", path.name))
+    return list(Path("in").iterdir())
 
 
 def test_the_image_is_small_arm64_and_not_root(tmp_path):
@@ -47,9 +51,6 @@ def test_the_image_is_small_arm64_and_not_root(tmp_path):
 @pytest.mark.parametrize("cpu", ["cortex-a72", "cortex-a53"])
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.path.name)
 def test_every_shipped_file_agrees_with_the_host(cpu, file, frames):
-    Path("in").mkdir()
-    for path in frames:
-        shutil.copy(path, "in")
     options = ["--model", file.card.name, "--engine", file.engine, "--precision", file.card.precision]
     done = in_image(cpu, "predict", "in", *options, "--threads", 1, "--format", "jsonl")
     assert done.returncode == 0, done.stderr

@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import shutil
+import struct
 from pathlib import Path
 
 import cv2
@@ -113,9 +114,28 @@ def test_a_truncated_video_is_an_error(cli, name, codec):
     path = write_video(name, 30, codec=codec)
     assert cli("predict", name).exit_code == 0
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    result = cli("predict", name, "--format", "jsonl")
-    assert result.exit_code == 1
-    assert "truncated" in records(result.stdout)[-1]["error"]
+    result = cli("predict", name, "--format", "jsonl", "--draw", "out")
+    *frames, last = records(result.stdout)
+    assert (result.exit_code, "truncated" in last["error"]) == (1, True)
+    assert all(Path(record["drawing"]).exists() for record in frames)
+
+
+def test_a_video_whose_header_overstates_its_length_is_whole(cli):
+    content = bytearray(write_video("long-audio.mkv", 5).read_bytes())
+    duration = content.index(b"\x44\x89\x88") + 3
+    content[duration : duration + 8] = struct.pack(">d", 9000)
+    Path("long-audio.mkv").write_bytes(content)
+    assert cv2.VideoCapture("long-audio.mkv").get(cv2.CAP_PROP_FRAME_COUNT) == 90
+    assert cli("predict", "long-audio.mkv").exit_code == 0
+
+
+def test_a_failed_drawing_does_not_cost_the_result(cli, photo):
+    Path("shots/door").mkdir(parents=True)
+    shutil.copy(photo, "shots/door")
+    Path("out").mkdir()
+    Path("out/door").touch()
+    result, error = records(cli("predict", "shots", "--draw", "out", "--format", "jsonl").stdout)
+    assert ("level" in result, "drawing" in result, "not drawn" in error["error"]) == (True, False, True)
 
 
 def test_a_real_h264_video(cli, data):

@@ -44,7 +44,7 @@ def test_a_run_learns_and_goes_on_to_export_and_eval(cli, finished, folders):
         cli("export", "--checkpoint", finished / "mcnet-plain.safetensors", "--format", "onnx").exit_code == 0
     )
     scores = json.loads(
-        cli("eval", "--model", "exported/mcnet-plain", "--data", folders, "--format", "json").stdout
+        cli("eval", "--model", finished / "exported", "--data", folders, "--format", "json").stdout
     )
     assert (scores["split"], scores["frames"], scores["thresholds"]) == ("validation", 3, [7, 13])
     (on_card,) = read_weights(finished / "mcnet-plain.safetensors")[1].scores

@@ -42,7 +42,10 @@ def pillow_reading(path):
     ],
 )
 def test_every_kind_of_picture_reads_as_pillow_reads_it(frame, mode, name):
-    Image.fromarray(frame[..., ::-1]).convert(mode).save(name)
+    picture = Image.fromarray(frame[..., ::-1]).convert(mode)
+    if mode.endswith("A"):
+        picture.putalpha(128)
+    picture.save(name)
     assert np.abs(read_image(name).frame.astype(int) - pillow_reading(name)).max() <= 2
 
 
@@ -55,7 +58,7 @@ def test_sixteen_bits_read_as_eight(frame, name, grey):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("name", ["turned.jpg", "turned.png", "turned.webp", "turned.tif"])
+@pytest.mark.parametrize("name", ["turned.jpg", "turned.png", "turned.webp", "turned.tif", "turned.avif"])
 def test_exif_rotation_is_applied(frame, orientation, name):
     exif = Image.Exif()
     exif[0x0112] = orientation
@@ -90,6 +93,15 @@ def test_a_truncated_file_is_refused(frame, suffix, share, rule):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError, match=f"^cut{suffix}: "):
         read_image(path, rule)
+
+
+@pytest.mark.parametrize("rule", [None, FixedSize(64, 64)])
+def test_a_jpeg_without_its_middle_is_refused_but_a_grey_one_is_not(photo, rule):
+    photo.write_bytes(photo.read_bytes()[:9000] + photo.read_bytes()[-500:])
+    with pytest.raises(InputError, match="part of the picture is missing"):
+        read_image(photo, rule)
+    cv2.imwrite("grey.jpg", np.full((300, 300, 3), 128, np.uint8))
+    assert (read_image("grey.jpg", rule).frame == 128).all()
 
 
 @pytest.mark.parametrize("side", [11_000, 60_000])

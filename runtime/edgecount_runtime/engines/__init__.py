@@ -53,7 +53,7 @@ def _stdout_to_stderr() -> Iterator[None]:
     """MNN prints from C as it loads, and standard output is for results."""
     flush_c_streams = ctypes.CDLL(None).fflush
     with _redirecting:
-        sys.stdout.flush()
+        print(end="", flush=True)
         flush_c_streams(None)
         stdout = os.dup(1)
         os.dup2(2, 1)
