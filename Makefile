@@ -3,6 +3,8 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 
 export ORT_DISABLE_TELEMETRY := 1
+# MNN's x86-64 wheel asks for an executable stack, which glibc 2.41 and later refuse without this.
+export GLIBC_TUNABLES ?= glibc.rtld.execstack=2
 
 .PHONY: install demo test lint install-check image image-tar arm-check results
 

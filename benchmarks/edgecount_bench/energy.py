@@ -53,9 +53,8 @@ class Trace:
         highest, lowest, mean = self.watts(busy)
         idle_w = self.watts(idle)[2]
         seconds_a_frame = (busy.end - busy.start) / busy.frames
-        return Energy(
-            highest, lowest, mean, idle_w, mean * seconds_a_frame, (mean - idle_w) * seconds_a_frame
-        )
+        joules = mean * seconds_a_frame, (mean - idle_w) * seconds_a_frame
+        return Energy(*(round(value, 9) for value in (highest, lowest, mean, idle_w, *joules)))
 
 
 class Sampler:

@@ -10,6 +10,7 @@ from edgecount_bench.schema import Conditions, Machine
 from edgecount_runtime.cpu import Cpu, read_text
 
 PACKAGES = {"edgecount", "mnn", "numpy", "onnxruntime", "opencv-python-headless"}
+EXTENSIONS = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "asimddp", "i8mm")
 
 
 class State(NamedTuple):
@@ -28,7 +29,10 @@ def describe_machine() -> Machine:
     }
     versions = {"python": platform.python_version(), "kernel": platform.release()}
     versions |= package_versions(metadata.distributions())
-    return Machine(cpu.name, cpu.machine, versions, cpu.board, tuple(sorted(governors)), cpu.is_rk3399)
+    extensions = tuple(name for name in EXTENSIONS if name in cpu.features)
+    return Machine(
+        cpu.name, cpu.machine, versions, cpu.board, tuple(sorted(governors)), cpu.is_rk3399, extensions
+    )
 
 
 def package_versions(installed: Iterable[metadata.Distribution]) -> dict[str, str]:

@@ -51,7 +51,8 @@ def write_plot(results: Results, out: Path) -> None:
 
 def markdown(results: Results) -> str:
     machine = results.machine
-    facts = [f"{machine.cpu} ({machine.architecture})", *machine.board[:1], *filter(None, [machine.gpu])]
+    kind = ", ".join([machine.architecture, *machine.extensions])
+    facts = [f"{machine.cpu} ({kind})", *machine.board[:1], *filter(None, [machine.gpu])]
     if not results.emulated:
         facts.append(f"governor {', '.join(machine.governors) or 'not exposed'}")
     lines = [

@@ -137,6 +137,8 @@ class Machine(Struct, frozen=True):
     board: tuple[str, ...] = ()
     governors: tuple[str, ...] = ()
     is_rk3399: bool = False
+    extensions: tuple[str, ...] = ()
+    """The CPU features that decide which engine and precision win."""
     gpu: str = ""
 
 

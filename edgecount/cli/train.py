@@ -27,6 +27,12 @@ log = logging.getLogger(__name__)
     type=click.FloatRange(0, 1, min_open=True),
     help="[default: 0.015, or 0.004 with --init]",
 )
+@click.option(
+    "--augment", type=click.FloatRange(0, 1), default=1.0, help="How far zoom, tilt and colour vary."
+)
+@click.option(
+    "--freeze-norms", type=click.FloatRange(0, 1), default=0.3, help="The last share of the epochs."
+)
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0)
 @click.option("--out", type=FOLDER, help="[default: runs/MODEL]")
 def train(
@@ -38,12 +44,14 @@ def train(
     epochs: int,
     batch_size: int,
     learning_rate: float | None,
+    augment: float,
+    freeze_norms: float,
     seed: int,
     out: Path | None,
 ) -> None:
     """Train a model. The same command again resumes a run that was stopped."""
-    if learning_rate and math.isnan(learning_rate):
-        raise click.BadParameter("is not a number", param_hint="--learning-rate")
+    if math.isnan(augment + freeze_norms + (learning_rate or 0)):
+        raise click.UsageError("--learning-rate, --augment and --freeze-norms must be numbers")
     with needs_extra("train"):
         from edgecount.data import open_data
         from edgecount.training import run
@@ -52,7 +60,9 @@ def train(
     checkpoint = run.train(
         MODELS[name],
         [open_data(root) for root in dict.fromkeys(data + more_data)],
-        Schedule(epochs, batch_size, learning_rate or (0.004 if init else 0.015), seed),
+        Schedule(
+            epochs, batch_size, learning_rate or (0.004 if init else 0.015), seed, augment, freeze_norms
+        ),
         out or Path("runs", name),
         (MODELS[init].checkpoint if init in MODELS else Path(init)) if init else None,
         thresholds,

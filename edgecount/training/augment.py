@@ -22,13 +22,14 @@ def mirror(view: View) -> View:
     return View(cv2.flip(view.frame, 1), np.abs(view.points - np.array([1, 0], np.float32)))
 
 
-def random_window(view: View, rng: Generator, *, keep_all: bool) -> View:
+def random_window(view: View, rng: Generator, strength: float, *, keep_all: bool) -> View:
     """A zoomed, shifted and slightly turned window. With `keep_all` it holds the whole frame."""
     size = np.array(view.frame.shape[1::-1])
     if keep_all:
         zoom, angle, slack = rng.uniform(0, 0.12, 2), 0.0, 0.0
     else:
         zoom, angle, slack = rng.uniform(-0.3, 0.15) + rng.uniform(-0.06, 0.06, 2), rng.normal(0, 0.05), 0.025
+    zoom, angle = zoom * strength, angle * strength
     window = np.ceil(size * np.exp(zoom))
     centre = size / 2 + rng.uniform(-1, 1, 2) * (np.abs(size - window) / 2 + slack * size)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
@@ -49,15 +50,14 @@ def splice(top: View, bottom: View, rng: Generator) -> View:
     return View(frame, np.vstack([top.points[above], bottom.points[below]]))
 
 
-def recolour(frame: Frame, rng: Generator) -> Frame:
+def recolour(frame: Frame, rng: Generator, strength: float) -> Frame:
     """Another camera's saturation, white balance, exposure and gamma; now and then grey or noisy."""
-    saturation = 0.0 if rng.random() < 0.05 else np.exp(rng.normal(0, 0.3))
-    gains = np.exp(rng.normal(0, 0.06, (3, 1)) + rng.normal(0, 0.15))
+    saturation = 0.0 if rng.random() < 0.05 * strength else np.exp(rng.normal(0, 0.3 * strength))
+    gains = np.exp(strength * (rng.normal(0, 0.06, (3, 1)) + rng.normal(0, 0.15)))
     frame = cv2.transform(frame, (saturation * np.eye(3) + (1 - saturation) / 3) * gains)
-    frame = cv2.LUT(
-        frame, np.round(255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))).astype(np.uint8)
-    )
-    if rng.random() < 0.15:
+    gamma = np.exp(rng.normal(0, 0.2 * strength))
+    frame = cv2.LUT(frame, np.round(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
+    if rng.random() < 0.15 * strength:
         spread = int(rng.integers(2, 12))
         noise = rng.integers(-spread, spread + 1, (*frame.shape[:2], 1), np.int16)
         frame = np.clip(frame + noise, 0, 255).astype(np.uint8)

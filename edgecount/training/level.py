@@ -36,30 +36,33 @@ class RatesCells(Protocol):
 
 
 class LevelLearner(Learner):
-    def __init__(self, network: nn.Module, card: Card) -> None:
+    def __init__(self, network: nn.Module, card: Card, from_scratch: bool) -> None:
         super().__init__(network)
         self.card = card
-        # Training-only heads that make the early stages find people too.
-        early = network.stage_channels[:-1] if isinstance(network, RatesCells) else ()
+        # Training-only heads that make the early stages find people too. On trained stages, new
+        # heads would undo more than they teach.
+        early = network.stage_channels[:-1] if from_scratch and isinstance(network, RatesCells) else ()
         self.side_heads = nn.ModuleList(nn.Conv2d(channels, 1, 1) for channels in early)
 
     def example(self, sample: Sample) -> Batch:
         frame, points = self._view(sample)
         return self._tensors(View(fit(frame, self.card.input), points), sample.label)
 
-    def random_example(self, sample: Sample, others: Sequence[Sample], rng: Generator) -> Batch:
+    def random_example(
+        self, sample: Sample, others: Sequence[Sample], rng: Generator, strength: float
+    ) -> Batch:
         if rng.random() < 0.01:
             blank = np.full(
                 (self.card.input.height, self.card.input.width, 3), rng.integers(0, 256, 3), np.uint8
             )
-            return self._tensors(View(augment.recolour(blank, rng), _NO_POINTS), _NO_POINTS)
-        view = self._random_view(sample, rng)
+            return self._tensors(View(augment.recolour(blank, rng, 1), _NO_POINTS), _NO_POINTS)
+        view = self._random_view(sample, rng, strength)
         other = others[int(rng.integers(len(others)))]
         if rng.random() < 0.5 and not isinstance(sample.label, int) and not isinstance(other.label, int):
-            view = augment.splice(self._random_view(other, rng), view, rng)
+            view = augment.splice(self._random_view(other, rng, strength), view, rng)
         if rng.random() < 0.5:
             view = augment.mirror(view)
-        return self._tensors(View(augment.recolour(view.frame, rng), view.points), sample.label)
+        return self._tensors(View(augment.recolour(view.frame, rng, strength), view.points), sample.label)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         images, levels, cells, has_points = network_input(batch[0]), *batch[1:]
@@ -75,7 +78,7 @@ class LevelLearner(Learner):
         miss = density - wanted
         from_points = _poisson(density, wanted) + 0.3 * (_total(miss).abs() + _total(miss.abs()))
         # Validation scores only what is deployed.
-        for head, features in zip(self.side_heads, early, strict=True) if self.training else ():
+        for head, features in zip(self.side_heads, early, strict=False) if self.training else ():
             side = functional.softplus(head(features).float() - 3.5)
             from_points += _poisson(side, _pooled(cells, like=side))
         from_level = functional.cross_entropy(logits, levels, reduction="none", label_smoothing=0.01)
@@ -91,9 +94,11 @@ class LevelLearner(Learner):
         # The public sets keep a few heads just outside the frame, and count them.
         return View(frame, np.clip(sample.label / shrink / np.array(frame.shape[1::-1], np.float32), 0, 1))
 
-    def _random_view(self, sample: Sample, rng: Generator) -> View:
+    def _random_view(self, sample: Sample, rng: Generator, strength: float) -> View:
         # Without points there is no telling whom a crop would cut out.
-        frame, points = augment.random_window(self._view(sample), rng, keep_all=isinstance(sample.label, int))
+        frame, points = augment.random_window(
+            self._view(sample), rng, strength, keep_all=isinstance(sample.label, int)
+        )
         if rng.random() < 0.25:  # as soft as a large JPEG that is decoded small
             frame = cv2.GaussianBlur(frame, (3, 3), rng.uniform(0.4, 0.9))
         return View(fit(frame, self.card.input), points)

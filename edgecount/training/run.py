@@ -20,7 +20,7 @@ from edgecount_runtime.card import LEVELS, Card, Score, Task, Thresholds
 from edgecount_runtime.errors import EdgecountError, InputError
 from edgecount_runtime.images import read_image
 
-_LEARNER_OF_TASK: dict[Task, Callable[[nn.Module, Card], Learner]] = {"level": LevelLearner}
+_LEARNER_OF_TASK: dict[Task, Callable[[nn.Module, Card, bool], Learner]] = {"level": LevelLearner}
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,9 @@ def train(
         raise EdgecountError("too few frames to hold any out for validation; label at least two in a folder")
     own_thresholds = data[0].thresholds if len(data) == 1 else None
     card = msgspec.structs.replace(
-        entry.card, thresholds=thresholds or own_thresholds or start.thresholds, trained_on=tuple(described)
+        entry.card,
+        thresholds=thresholds or own_thresholds or start.thresholds,
+        trained_on=tuple(dict.fromkeys(described)),
     )
 
     torch.manual_seed(schedule.seed)
@@ -71,7 +73,7 @@ def train(
         "init": start.weights_id,
         "data": _fingerprint(training + validation),
     }
-    trainer = Trainer(_LEARNER_OF_TASK[card.task](network, card), schedule, out, identity)
+    trainer = Trainer(_LEARNER_OF_TASK[card.task](network, card, init is None), schedule, out, identity)
     leader = trainer.fabric.is_global_zero
     if leader:
         _announce(trainer, card, training, validation)

@@ -45,7 +45,10 @@ class Learner(nn.Module):
         """A sample as inference would see it."""
         raise NotImplementedError
 
-    def random_example(self, sample: Sample, others: Sequence[Sample], rng: Generator) -> Batch:
+    def random_example(
+        self, sample: Sample, others: Sequence[Sample], rng: Generator, strength: float
+    ) -> Batch:
+        """A sample changed at random. `strength` scales the changes, from 0 to 1."""
         raise NotImplementedError
 
 
@@ -55,6 +58,9 @@ class Schedule(msgspec.Struct, frozen=True):
     """Over all processes."""
     learning_rate: float
     seed: int
+    augment: float
+    frozen_share: float
+    """These last epochs use batch norm as inference does: a batch's own statistics shift its counts."""
 
 
 class Trainer:
@@ -83,6 +89,8 @@ class Trainer:
             for epoch in range(len(self.history), self.schedule.epochs):
                 started = time.perf_counter()
                 self.learner.train()
+                if epoch >= (1 - self.schedule.frozen_share) * self.schedule.epochs:
+                    _freeze_norms(self.learner)
                 seen = []
                 for step, batch in enumerate(self._batches(train, epoch, steps), epoch * steps):
                     seen.append(self._step(batch, _rate(step, self.schedule.epochs * steps)))
@@ -116,7 +124,7 @@ class Trainer:
         fabric, size = self.fabric, self.schedule.batch_size
         torch.manual_seed(hash((self.schedule.seed, epoch, fabric.global_rank)))
         loader = DataLoader(
-            _Epoch(self.learner, train, (self.schedule.seed, epoch)),
+            _Epoch(self.learner, train, (self.schedule.seed, epoch), self.schedule.augment),
             size // fabric.world_size,
             sampler=range(fabric.global_rank, steps * size, fabric.world_size),
             # On a CPU the cores are better spent on the network.
@@ -175,15 +183,16 @@ class Trainer:
 class _Epoch(Dataset[Batch]):
     """Each example depends only on the seed, the epoch and its index, so a resumed run repeats exactly."""
 
-    def __init__(self, learner: Learner, samples: Sequence[Sample], seed: tuple[int, int]) -> None:
-        self._learner, self._samples, self._seed = learner, samples, seed
+    def __init__(
+        self, learner: Learner, samples: Sequence[Sample], seed: tuple[int, int], strength: float
+    ) -> None:
+        self._learner, self._samples, self._seed, self._strength = learner, samples, seed, strength
         self._order = np.random.default_rng(seed).permutation(len(samples))
 
     def __getitem__(self, index: int) -> Batch:
         sample = self._samples[self._order[index % len(self._order)]]
-        return self._learner.random_example(
-            sample, self._samples, np.random.default_rng((*self._seed, index + 1))
-        )
+        rng = np.random.default_rng((*self._seed, index + 1))
+        return self._learner.random_example(sample, self._samples, rng, self._strength)
 
 
 def _launch() -> Fabric:
@@ -218,6 +227,12 @@ def _optimizers(learner: Learner, learning_rate: float) -> list[torch.optim.Opti
         Muon(kernels, learning_rate, weight_decay=0.1),
         torch.optim.Adam(rest, learning_rate / 4, betas=(0.9, 0.99), fused=True),
     ]
+
+
+def _freeze_norms(learner: Learner) -> None:
+    for module in learner.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            module.eval()
 
 
 def _rate(step: int, steps: int) -> float:

@@ -23,7 +23,7 @@ def dotted(rng, size=(120, 200)):
 @given(seeds, st.booleans())
 def test_points_stay_on_their_heads(seed, keep_all):
     rng = np.random.default_rng(seed)
-    frame, points = augment.mirror(augment.random_window(dotted(rng), rng, keep_all=keep_all))
+    frame, points = augment.mirror(augment.random_window(dotted(rng), rng, 1, keep_all=keep_all))
     lit = np.argwhere(frame[..., 0])[:, ::-1] + 0.5
     assert len(points) or (not keep_all and len(lit) < 9)
     if len(lit) >= 12:

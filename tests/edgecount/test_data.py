@@ -14,7 +14,7 @@ from support import write_level_folders
 
 def test_beijing_brt(data):
     brt = open_data(data / "beijing_brt")
-    assert (len(brt.train), len(brt.test)) == (720, 560)
+    assert (brt.name, len(brt.train), len(brt.test)) == ("Beijing BRT", 720, 560)
     assert np.bincount([sample.level((10, 20)) for sample in brt.test]).tolist() == [252, 208, 100]
 
 
@@ -60,7 +60,8 @@ def test_bad_labels_name_their_file(photo):
         with pytest.raises(InputError, match=r"a\.mat: "):
             open_data(Path("brt"))
     scipy.io.savemat(label, {"loc": []})
-    assert open_data(Path("brt")).train[0].label.shape == (0, 2)
+    own = open_data(Path("brt"))
+    assert (own.train[0].label.shape, own.description) == ((0, 2), "brt, 1 frames")
 
 
 def test_an_unknown_layout_lists_the_known(photo):

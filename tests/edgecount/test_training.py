@@ -100,7 +100,7 @@ def test_two_processes_train_one_model_under_torchrun(folders):
 def test_points_and_levels_in_one_batch_reach_every_weight(data, folders, name, bf16):
     torch.manual_seed(0)
     entry = MODELS[name]
-    learner = LevelLearner(entry.build(entry.card), entry.card)
+    learner = LevelLearner(entry.build(entry.card), entry.card, from_scratch=True)
     samples = open_data(data / "samples/mall").train[0], open_data(folders).train[0]
     with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
         loss = learner(torch.utils.data.default_collate(list(map(learner.example, samples))))["loss"]

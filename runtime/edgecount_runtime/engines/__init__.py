@@ -3,7 +3,6 @@
 import ctypes
 import importlib
 import os
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,7 +34,8 @@ def import_engine(name: str) -> ModuleType:
         with _stdout_to_stderr():
             return importlib.import_module(f"{__name__}.{name}")
     except Exception as error:  # native libraries fail to load in many ways
-        raise EngineError(f"{name} cannot load: {describe(error)}") from error
+        cure = "; set GLIBC_TUNABLES=glibc.rtld.execstack=2" if "executable stack" in str(error) else ""
+        raise EngineError(f"{name} cannot load: {describe(error)}{cure}") from error
 
 
 def open_session(engine: str, path: Path, threads: int, *, careful: bool = False) -> Session:
