@@ -28,6 +28,7 @@ make_base() {
     trap 'rm -f "$archive"' EXIT
     # Such a network often has a proxy with its own certificate. The base trusts what this host
     # trusts; the finished image takes nothing from the base.
+    # shellcheck disable=SC2016  # mmdebstrap expands $1
     mmdebstrap --variant=apt --include=ca-certificates,python3-pip --quiet \
         --customize-hook='upload /etc/ssl/certs/ca-certificates.crt /usr/local/share/ca-certificates/host.crt' \
         --customize-hook='chroot "$1" update-ca-certificates' \

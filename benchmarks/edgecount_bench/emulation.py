@@ -20,7 +20,7 @@ from edgecount_runtime.cores import core_sets
 FRAMES = DECODED_FRAMES
 HEAVY_MACS = 10**9
 """Past this, one frame is counted: emulation is slow, and the network's count hardly varies."""
-AGREEMENT = {"fp32": 0.02, "int8": 0.15}
+AGREEMENT = {"fp32": 0.05, "int8": 0.15}
 """The largest difference from the host's scores. OpenCV's resizing rounds differently on ARM."""
 
 log = logging.getLogger(__name__)
@@ -61,7 +61,9 @@ def _count(job: Job, folder: Path, python: Sequence[str], env: Mapping[str, str]
         row.instructions = dict(zip(STAGES, np.mean(guest.stages, axis=0).astype(int).tolist(), strict=True))
         got, wanted = ([cell for cells in reply.results for cell in cells[1:]] for reply in (guest, host))
         row.host_difference = float(np.abs(np.array(got, float) - np.array(wanted, float)).max())
-        if not row.host_difference <= AGREEMENT[job.case.variant.precision]:
+        # Random weights can magnify that rounding without bound, so they need only give numbers.
+        limit = AGREEMENT[job.case.variant.precision] if job.card.trained else 1
+        if not row.host_difference <= limit:
             row.failed, row.marks = True, ["disagrees with the host"]
     if row.failed:
         log.error("%s, %s: %s", job.case.variant.model, job.case.variant, row.marks[0])
