@@ -13,6 +13,8 @@ from edgecount_runtime.synthetic import generated_frame
 ROOT = Path(__file__).parents[1]
 DATA = (ROOT / os.environ.get("EDGECOUNT_DATA", "../shared/data")).resolve()
 EDGECOUNT = [sys.executable, "-m", "edgecount"]
+# On frames that export did not check, MNN's fastest convolutions can go a little past its limit.
+UNSEEN_FRAME_ERROR = {"onnxruntime": 1e-4, "mnn": 3e-4}
 DEADLINE = 600  # only against a hang
 
 

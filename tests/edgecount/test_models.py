@@ -19,6 +19,7 @@ from edgecount_runtime.images import fit
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.synthetic import generated_frame
+from support import UNSEEN_FRAME_ERROR
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,10 @@ def test_shipped_files_are_exports_of_the_shipped_checkpoint(name):
         assert file.card.same_model(card)
         session = Predictor(file, threads=1).network
         error = np.abs(np.stack([session(frame) for frame in frames]) - wanted)
-        assert error.max() < 1e-4 if file.card.precision == "fp32" else error.mean() < 0.03
+        if file.card.precision == "fp32":
+            assert error.max() < UNSEEN_FRAME_ERROR[file.engine]
+        else:
+            assert error.mean() < 0.03
         assert os.fsencode(Path.home()) + b"/" not in file.path.read_bytes()
 
 

@@ -20,7 +20,7 @@ from edgecount_runtime.engines import open_session
 from edgecount_runtime.images import fit
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.synthetic import generated_frame
-from support import write_level_folders
+from support import UNSEEN_FRAME_ERROR, write_level_folders
 
 CARD = Card(name="tiny", task="level", input=FixedSize(24, 16), weights_id="a", trained_on=('门 "1" --x',))
 FRAMES = [generated_frame(seed, 24, 16) for seed in range(8)]
@@ -57,7 +57,8 @@ def test_every_model_exports_and_agrees_with_pytorch(cli, name, frame):
     assert [file.path.name for file in files] == [f"{name}.mnn", f"{name}.onnx"]
     for file in files:
         assert file.card.same_model(card)
-        np.testing.assert_allclose(open_session(file.engine, file.path, 1)(pixels), wanted, atol=1e-4)
+        got = open_session(file.engine, file.path, 1)(pixels)
+        np.testing.assert_allclose(got, wanted, atol=UNSEEN_FRAME_ERROR[file.engine])
     assert cli("predict", "--model", f"exported/{name}", "gone.jpg").stderr.count("random weights") == (
         not card.trained
     )
