@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import edgecount
 from support import ROOT, records, run
 
 pytestmark = pytest.mark.install
@@ -32,11 +33,12 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_a_new_install_predicts_without_torch(tmp_path, source, photo, model):
+def test_a_new_install_predicts_without_torch(tmp_path, source, photo):
     run(sys.executable, "-m", "venv", "env", check=True)
     installed = run("env/bin/pip", "install", source(tmp_path / "source"))
     assert installed.returncode == 0, installed.stderr
     assert not list(Path("env").glob("lib/*/site-packages/torch"))
     for engine in "onnxruntime", "mnn":
         done = run("env/bin/edgecount", "predict", photo, "--engine", engine, "--format", "jsonl")
-        assert records(done.stdout)[0]["scores"] == pytest.approx(model(photo).scores, abs=0.1)
+        wanted = edgecount.load(engine=engine)(photo).scores
+        assert records(done.stdout)[0]["scores"] == pytest.approx(wanted, abs=0.02)
