@@ -30,13 +30,13 @@ class Model(NamedTuple):
 
 
 def save_checkpoint(path: Path, network: nn.Module, card: Card) -> None:
-    """Kernels are stored as fp16, which halves the file; batch norms and biases keep fp32."""
-    state = {
-        name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
-        for name, tensor in network.state_dict().items()
-    }
+    state = _as_stored(network)
     card = msgspec.structs.replace(card, weights_id=_weights_id(state))
     write_file(path, safetensors.torch.save(state, {_CARD_KEY: msgspec.json.encode(card).decode()}))
+
+
+def round_as_stored(network: nn.Module) -> None:
+    network.load_state_dict(_as_stored(network))
 
 
 def read_weights(path: Path) -> tuple[State, Card | None]:
@@ -110,6 +110,14 @@ def with_costs(card: Card, network: nn.Module) -> Card:
         copy.deepcopy(network).to("meta")(example_input(card).to("meta"))
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return msgspec.structs.replace(card, parameters=parameters, macs=counter.get_total_flops() // 2)
+
+
+def _as_stored(network: nn.Module) -> State:
+    """Kernels are stored as fp16, which halves the file; batch norms and biases keep fp32."""
+    return {
+        name: (tensor.half() if tensor.ndim > 1 else tensor).cpu().contiguous()
+        for name, tensor in network.state_dict().items()
+    }
 
 
 def _read_safetensors(path: Path) -> tuple[State, Card | None]:

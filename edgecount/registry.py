@@ -5,9 +5,7 @@ import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-import msgspec
-
-from edgecount_runtime.card import Card, FixedSize, Tiles, Zoom
+from edgecount_runtime.card import Card, FixedSize, Pyramid, Tiles, Zoom
 from edgecount_runtime.errors import EdgecountError, ModelError
 
 if TYPE_CHECKING:
@@ -33,6 +31,10 @@ class Recipe(NamedTuple):
     fresh: Defaults = Defaults(0.015)
     adapting: Defaults = Defaults(0.004)
     """With `--init`."""
+    run: str = "edgecount.training.run:train"
+    """`module:function` that trains it. This one descends gradients, with `learner`."""
+    unused: tuple[str, ...] = ()
+    """The options of `train` that mean nothing to `run`."""
 
 
 class Entry(NamedTuple):
@@ -40,7 +42,7 @@ class Entry(NamedTuple):
     """The card before training."""
     summary: str
     network: str
-    """`module:function` that builds the network from a card. It takes RGB in [0, 1]."""
+    """`module:function` that builds the network from a card. It takes `network_input`."""
     recipe: Recipe = Recipe()
     weights: Literal["wheel", "checkout", "none"] = "wheel"
     """Where its trained weights are."""
@@ -50,7 +52,7 @@ class Entry(NamedTuple):
     def build(self, card: Card) -> "nn.Module":
         try:
             network: nn.Module = pkgutil.resolve_name(self.network)(card)
-        except msgspec.ValidationError as error:
+        except ValueError as error:
             raise EdgecountError(f"a setting of {card.name} is wrong: {error}") from error
         return network
 
@@ -115,7 +117,7 @@ _ENTRIES = (
         Card(
             name="litecount",
             task="density",
-            input=Zoom(1024, 768, step=32, cell=8, tile=896, margin=64, crowded=30),
+            input=Zoom(1024, 768, step=32, cell=8, tile=896, margin=64, crowded=30, enlarge=1.5),
             settings={"crop": 256, "empty_crops": 2},
         ),
         "people count: small and fast",
@@ -141,6 +143,29 @@ _ENTRIES = (
             Defaults(2e-5, epochs=10, batch_size=8),
         ),
         weights="checkout",
+    ),
+    Entry(
+        Card(
+            name="hog-svm",
+            task="detection",
+            input=Pyramid(512, 384, step=3, window=36, per_octave=4, min_size=30),
+            settings={
+                "kernel": "rbf",
+                "cells": 11,
+                "bins": 6,
+                "slopes": "yes",
+                "vectors": 384,
+                "components": 48,
+            }
+            | {"random_negatives": 8000, "per_image": 10, "per_stage": 1000, "views": 4},
+        ),
+        "face detector: HOG features and SVMs",
+        "edgecount.models.hog_svm:HogSvm",
+        Recipe(
+            fresh=Defaults(0, epochs=8),
+            run="edgecount.training.detection:train",
+            unused=("--init", "--batch-size", "--learning-rate", "--freeze-norms", "--fold"),
+        ),
     ),
     _baseline("squeezenet", 227, "SqueezeNet 1.1"),
     _baseline("mobilenet", 224, "MobileNet v1"),

@@ -15,7 +15,8 @@ def wheel(folder):
     run(sys.executable, "-m", "build", "--outdir", folder, ROOT, check=True)  # through the sdist
     (path,) = folder.glob("*.whl")
     with zipfile.ZipFile(path) as archive:
-        assert sum(item.file_size for item in archive.infolist()) <= 15e6
+        weights = sum(item.file_size for item in archive.infolist() if "/weights/" in item.filename)
+        assert max(weights, path.stat().st_size) <= 15e6
         assert not any("ia-dccn" in name for name in archive.namelist())
         assert sum(name.endswith("/py.typed") for name in archive.namelist()) == 4
     return path

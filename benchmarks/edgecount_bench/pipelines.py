@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from edgecount_bench.schema import Variant
 from edgecount_runtime.card import Card, FixedSize
-from edgecount_runtime.images import Frame, whole_steps
+from edgecount_runtime.feeding import feed
+from edgecount_runtime.images import Frame, fit, whole_steps
 from edgecount_runtime.modelfile import open_model_file
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import RESULT_OF_TASK, Result
@@ -41,26 +42,40 @@ class Stock:
         assert frame is not None
         return frame
 
-    def preprocess(self, frame: Frame) -> Floats:
+    def preprocess(self, frame: Frame) -> Any:
         rule = self._card.input
         size = rule.width, rule.height
         if not isinstance(rule, FixedSize):
             size = whole_steps(frame.shape[1], rule.step), whole_steps(frame.shape[0], rule.step)
         resized = cv2.resize(frame, size, interpolation=cv2.INTER_LINEAR)
-        rgb = cv2.cvtColor(resized, cv2.COLOR_BGR2RGB)
-        return np.ascontiguousarray((rgb.astype(np.float32) / 255).transpose(2, 0, 1)[None])
+        return _floats(cv2.cvtColor(resized, cv2.COLOR_BGR2RGB))
 
     def postprocess(self, output: Floats) -> Result:
         return RESULT_OF_TASK[self._card.task].from_output(output, self._card)
+
+
+class StockDetector(Stock):
+    """A detector's export is of no use without a pyramid, so it gets ours."""
+
+    def __init__(self, network: Network, card: Card) -> None:
+        super().__init__(lambda grey: feed(lambda part: network(_floats(part)), grey, card.input), card)
+
+    def preprocess(self, frame: Frame) -> Frame:
+        return fit(frame, self._card.input)
 
 
 def open_pipeline(variant: Variant, card: Card, folder: Path, threads: int) -> Pipeline:
     path = folder / variant.file
     if variant.pipeline == "edgecount":
         return Predictor(open_model_file(path), threads)
+    stock = StockDetector if card.task == "detection" else Stock
     if variant.pipeline == "torch":
-        return Stock(_torch(path, threads, device=variant.engine), card)
-    return Stock({"onnxruntime": _onnxruntime, "mnn": _mnn}[variant.engine](path, threads), card)
+        return stock(_torch(path, threads, device=variant.engine), card)
+    return stock({"onnxruntime": _onnxruntime, "mnn": _mnn}[variant.engine](path, threads), card)
+
+
+def _floats(image: Frame) -> Floats:
+    return np.ascontiguousarray((image.astype(np.float32) / 255).transpose(2, 0, 1)[None])
 
 
 def _onnxruntime(path: Path, threads: int) -> Network:

@@ -10,10 +10,10 @@ import time
 RUNS = 9
 
 
-def time_commands(commands: list[list[str]]) -> list[tuple[float, float]]:
+def time_commands(commands: list[list[str]], runs: int = RUNS) -> list[tuple[float, float]]:
     """The median milliseconds and the peak megabytes of each command, run in turn."""
     done = subprocess.run(
-        [sys.executable, "-I", __file__, json.dumps(commands)], capture_output=True, check=True
+        [sys.executable, "-I", __file__, json.dumps(commands), str(runs)], capture_output=True, check=True
     )
     return [(milliseconds, megabytes) for milliseconds, megabytes in json.loads(done.stdout)]
 
@@ -28,7 +28,7 @@ def _run(command: list[str]) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    rounds = [[_run(command) for command in json.loads(sys.argv[1])] for _ in range(RUNS + 1)][1:]
+    rounds = [[_run(command) for command in json.loads(sys.argv[1])] for _ in range(int(sys.argv[2]))]
     by_command = zip(*rounds, strict=True)
     print(
         json.dumps(

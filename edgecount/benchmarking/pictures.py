@@ -42,7 +42,9 @@ class Pictures:
         from edgecount.data import open_data
 
         data = open_data(root)
-        samples = spread(data.test or data.split_for_training()[1] or data.train, MANY if scored else FEW)
+        samples = spread(data.test or data.split("validation") or data.train, MANY if scored else FEW)
+        if not samples:
+            raise InputError(root, "has no labelled frames; give its images with --input")
         description = f"{len(samples)} {'test' if data.test else 'validation'} frames of {data.name}"
         return cls(description, [sample.path for sample in samples], samples if scored else [])
 
@@ -60,12 +62,13 @@ class Pictures:
 
     def truth(self, card: Card) -> list[str | int]:
         """Each picture's count, for a counter on frames that have one; else its level."""
-        counts = card.task == "density" and all(sample.has_points for sample in self.samples)
-        return [
-            sample.count if counts else card.labels[sample.level(card.thresholds)]
-            for sample in self.samples
-            if card.trained
-        ]
+        if not self.samples or not card.trained or card.task == "detection":  # `eval` scores boxes
+            return []
+        from edgecount.data.samples import is_scored_by_count
+
+        if is_scored_by_count(card, self.samples):
+            return [sample.count for sample in self.samples]
+        return [card.labels[sample.level(card.thresholds)] for sample in self.samples]
 
     def __str__(self) -> str:
         return f"{self.description}, at each input's size and JPEG quality {JPEG_QUALITY}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from edgecount.registry import MODELS, locate
 from edgecount_bench.schema import Table, Variant
-from edgecount_runtime.card import Card, FixedSize
+from edgecount_runtime.card import Card
 from edgecount_runtime.errors import EdgecountError, ModelError
 from edgecount_runtime.loading import model_files
 
@@ -60,15 +60,16 @@ def torch_variant(model: str, device: str, folder: Path) -> Gathered:
     """The network itself, for PyTorch to run as the papers did."""
     import torch
 
-    from edgecount_export.graph import example_input, with_head
+    from edgecount_export.graph import example_input, free_sides, with_head
 
     if model not in MODELS:
         raise EdgecountError(
             f"{model}: PyTorch needs a model's name ({', '.join(MODELS)}), not an exported file"
         )
     network, card = _model_to_time(model)
-    free = None if isinstance(card.input, FixedSize) else [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]
-    program = torch.export.export(with_head(network, card), (example_input(card),), dynamic_shapes=free)
+    program = torch.export.export(
+        with_head(network, card), (example_input(card),), dynamic_shapes=free_sides(card)
+    )
     torch.export.save(program, folder / f"{model}.pt2")
     return Gathered(card, [Variant(model, "torch", device, "fp32", f"{model}.pt2")], [])
 

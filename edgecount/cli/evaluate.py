@@ -38,13 +38,10 @@ def evaluate(
     trained_here = data.description in model.card.trained_on
     # Frames that a model has learnt would flatter it.
     split = split or ("test" if data.test else "validation" if trained_here else "all")
-    samples = {
-        "test": data.test,
-        "validation": data.split_for_training()[1],
-        "all": data.train + data.validation + data.test,
-    }[split]
-    if not samples:
-        raise InputError(root, f"has no {split} frames")
+    if not (samples := data.split(split)):
+        raise InputError(
+            root, "has no test/ folder of labelled scenes" if data.crops else f"has no {split} frames"
+        )
     with click.progressbar(samples, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         scores, failures = evaluation.evaluate(model, samples, bar.update)
     for failure in failures:
@@ -58,9 +55,8 @@ def evaluate(
     if output == "json":
         click.echo(report)
     else:
-        click.echo(
-            f"{card.name} ({model.engine}, {card.precision}) on {data.name}, {split} frames; {card.ranges}"
-        )
+        levels = "" if card.task == "detection" else f"; {card.ranges}"
+        click.echo(f"{card.name} ({model.engine}, {card.precision}) on {data.name}, {split} frames{levels}")
         click.echo(scores.table())
     if out:
         write_file(out / "eval.json", report.encode())

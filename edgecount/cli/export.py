@@ -33,7 +33,7 @@ def export(
     with needs_extra("train"):
         from edgecount.checkpoint import default_model, load_model
         from edgecount_export import exporter
-        from edgecount_export.frames import WINDOW, read_calibration
+        from edgecount_export.frames import read_calibration
 
     if checkpoint or thresholds:
         network, card = load_model(checkpoint or MODELS[name or DEFAULT_MODEL].checkpoint, name, thresholds)
@@ -46,14 +46,8 @@ def export(
     calibration = read_calibration(calibrate, card) if calibrate else None
     out = out or (checkpoint.parent / "exported" if checkpoint else MODELS[card.name].exported)
     out.mkdir(parents=True, exist_ok=True)
-    log.info("exporting %s: %.3f M parameters, %.3f GMACs", card.name, card.parameters / 1e6, card.macs / 1e9)
-    if card.task == "density":
-        log.info(
-            "the GMACs are for %d×%d, and the latencies for %d×%d",
-            card.input.width,
-            card.input.height,
-            *WINDOW,
-        )
+    costs = card.parameters / 1e6, card.macs / 1e9, card.input.width, card.input.height
+    log.info("exporting %s: %.3f M parameters, %.3f GMACs at %d×%d", card.name, *costs)
     kept = failed = 0
     for file in exporter.export(network, card, out, formats, calibration):
         if isinstance(file, exporter.Failed):
@@ -61,7 +55,9 @@ def export(
             failed += 1
             continue
         if not kept:
-            click.echo(f"{'size':>9}  {'latency':>10}  {'error against PyTorch':<40}  file")
+            click.echo(
+                f"{'size':>9}  {'at {}×{}'.format(*file.timed_size):>10}  {'error against PyTorch':<40}  file"
+            )
         kept += 1
         error = f"{file.check.measure} {file.error:.2g} (limit {file.check.limit:g})"
         click.echo(f"{file.size / 1e6:6.2f} MB  {file.latency_ms:7.2f} ms  {error:<40}  {file.path}")

@@ -4,7 +4,7 @@ import click
 
 import edgecount
 from edgecount.registry import MODELS, SHIPPED, locate
-from edgecount_runtime.card import FixedSize
+from edgecount_runtime.card import FixedSize, Pyramid
 from edgecount_runtime.cores import core_sets
 from edgecount_runtime.cpu import Cpu
 from edgecount_runtime.engines import ENGINES, import_engine
@@ -48,7 +48,13 @@ def _model(model: str) -> Iterator[tuple[str, str]]:
         file.check_whole()
     card = files[0].card
     yield "model", f"{card.name}, weights {card.weights_id}"
-    yield "task", f"{card.task}: {card.ranges} people"
+    if isinstance(card.input, Pyramid):
+        yield (
+            "task",
+            f"{card.task}: from {card.input.min_size} pixels, at a threshold of {card.input.threshold:g}",
+        )
+    else:
+        yield "task", f"{card.task}: {card.ranges} people"
     size = f"{card.input.width}×{card.input.height}"
     takes = size if isinstance(card.input, FixedSize) else f"any size; at {size}"
     yield "network", f"{takes}, {card.parameters:,} parameters, {card.macs:,} MACs"

@@ -1,5 +1,6 @@
 """What several subcommands share."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import click
 
 from edgecount.registry import DEFAULT_MODEL, MODELS
-from edgecount_runtime.card import PRECISIONS, Thresholds
+from edgecount_runtime.card import MAX_SIDE, MIN_OBJECT_SIZE, PRECISIONS, Thresholds
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError
 from edgecount_runtime.loading import MAX_THREADS
@@ -29,10 +30,24 @@ def loading_options(command: Callable[..., None]) -> Callable[..., None]:
             click.option(
                 "--threads", type=click.IntRange(1, MAX_THREADS), help="[default: the fastest cores, up to 4]"
             ),
+            click.option(
+                "--threshold", type=float, callback=_check_number, help="A detector's least raw SVM score."
+            ),
+            click.option(
+                "--min-size",
+                type=click.IntRange(MIN_OBJECT_SIZE, MAX_SIDE),
+                help="The side, in pixels, of a detector's smallest window.",
+            ),
         ]
     ):
         command = option(command)
     return command
+
+
+def _check_number(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("must be a number")
+    return value
 
 
 fold_option = click.option(

@@ -1,5 +1,6 @@
 import logging
 import math
+import pkgutil
 import shlex
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 @click.option(
     "--set", "changes", metavar="NAME=VALUE", multiple=True, help="One of the model's own settings."
 )
-@click.option("--epochs", type=click.IntRange(1))
+@click.option("--epochs", type=click.IntRange(1), help="For a detector, the most stages of mining.")
 @click.option("--batch-size", type=click.IntRange(2), help="Over all processes.")
 @click.option("--learning-rate", type=click.FloatRange(0, 1, min_open=True))
 @click.option("--augment", type=click.FloatRange(0, 1), help="How far zoom, tilt and colour vary.")
@@ -55,14 +56,18 @@ def train(
     if math.isnan(sum(given.values())):
         raise click.UsageError("--learning-rate, --augment and --freeze-norms must be numbers")
     entry = MODELS[name]
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.opts[0] in entry.recipe.unused and context.params[option.name or ""] is not None:
+            raise click.UsageError(f"{name} takes no {option.opts[0]}")
     defaults = entry.recipe.adapting if init else entry.recipe.fresh
     settings = dict(_setting(change, entry.card) for change in changes)
     with needs_extra("train"):
         from edgecount.data import open_data
-        from edgecount.training import run
         from edgecount.training.trainer import Schedule
 
-    checkpoint = run.train(
+        run = pkgutil.resolve_name(entry.recipe.run)
+    checkpoint = run(
         entry,
         [open_data(root).fold(fold) for root in dict.fromkeys(data + more_data)],
         Schedule(seed=seed, **defaults._asdict() | given),

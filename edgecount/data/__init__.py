@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from edgecount.data import brt, level_folders, mall, own_labels, pets, shanghaitech, ucf
+from edgecount.data import brt, cmu, crops, level_folders, mall, own_labels, pets, shanghaitech, ucf
 from edgecount.data.samples import DataSet
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.sources import list_files
@@ -13,6 +13,8 @@ _LAYOUTS = {
     "UCF_CC_50 or UCF-QNRF": ucf.read,
     "Mall": mall.read,
     "PETS2009": pets.read,
+    "CMU+MIT": cmu.read,
+    "positives/ and negatives/": crops.read,
     "CSV, COCO or LabelMe": own_labels.read,
     "low/ medium/ high/ folders": level_folders.read,
 }
@@ -23,7 +25,7 @@ def open_data(root: Path) -> DataSet:
         raise InputError(root, "is not a folder")
     for read in _LAYOUTS.values():
         if data := read(root):
-            if not (data.train or data.validation or data.test):
+            if not (data.split("all") or data.crops):
                 raise InputError(root, "holds no labelled images")
             return data
     for path in list_files(root, own_labels.READERS.keys()):

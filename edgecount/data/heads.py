@@ -1,4 +1,4 @@
-"""A label file's marks as head points, checked against their images and turned upright with them."""
+"""A label file's marks as head points and boxes, checked against their images and turned upright."""
 
 import logging
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edgecount.data.marks import Labelled, Mark
 from edgecount.data.orientation import Orientation
-from edgecount.data.samples import head_of_body
+from edgecount.data.samples import Sample, head_of_body
 
 BODY_SHAPE = 1.6
 """A box that is so many times taller than wide is a body, not a head."""
@@ -21,7 +21,7 @@ Size = tuple[int, int]
 log = logging.getLogger(__name__)
 
 
-def heads_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[NDArray[np.float32]]:
+def samples_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[Sample]:
     corners = [mark.coordinates[:2] for entry in entries for mark in entry.marks if not mark.fault]
     if len(corners) > 1 and max(map(max, corners)) <= 1 + OUTSIDE:
         raise entries[0].error("no coordinate is above 1; give pixels, not fractions of the image")
@@ -33,9 +33,13 @@ def heads_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[NDArr
         log.warning(
             "%s", sign.error("fits its image only before EXIF rotation, so the file's labels are turned too")
         )
-    for entry, turn in pairs:
+    for image, (entry, turn) in zip(images, pairs, strict=True):
         heads = _heads(entry, turn.stored_size if as_stored else turn.upright_size)
-        yield turn.turn_upright(heads) if as_stored else heads
+        ends = np.array([(*mark.coordinates[:2], *mark.coordinates[-2:]) for mark in entry.marks], np.float32)
+        if as_stored:
+            heads, ends = turn.turn_upright(heads), turn.turn_upright(ends.reshape(-1, 2))
+        boxed = all(len(mark.coordinates) == 4 for mark in entry.marks)
+        yield Sample(image, heads, np.sort(ends.reshape(-1, 2, 2), axis=1).reshape(-1, 4) if boxed else None)
 
 
 def _fits(entry: Labelled, size: Size) -> bool:

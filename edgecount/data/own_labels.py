@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from edgecount.data import csv_labels, json_labels
-from edgecount.data.heads import heads_of_file
+from edgecount.data.heads import samples_of_file
 from edgecount.data.image_index import ImageIndex
 from edgecount.data.marks import Labelled
 from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample, images_in
@@ -33,10 +33,10 @@ def read(root: Path) -> DataSet | None:
     samples: dict[Path, Sample] = {}
     for file in files:
         paths = [index.find(entry) for entry in file]
-        for image, entry, heads in zip(paths, file, heads_of_file(file, paths), strict=True):
+        for image, entry, sample in zip(paths, file, samples_of_file(file, paths), strict=True):
             if (first := labelled.setdefault(image, entry)) is not entry:
                 raise entry.error(f"{image} is labelled in {first.file}, {first.place} too")
-            samples[image] = Sample(image, heads)
+            samples[image] = sample
     if left_out := [image for image in images if image not in samples]:
         log.warning(
             "left out %d images that no label names, first %s; docs/data.md shows how to mark empty ones",

@@ -32,6 +32,14 @@ class Sample:
     path: Path
     label: NDArray[np.float32] | int
     """Head points as N×2 (x, y) in the upright image's pixels, or only the level's index."""
+    corners: NDArray[np.float32] | None = None
+    """N×4 (x1, y1, x2, y2), where the labels are boxes."""
+
+    @property
+    def boxes(self) -> NDArray[np.float32]:
+        if self.corners is None:
+            raise InputError(self.path, "is not labelled with boxes, which a detector is scored on")
+        return self.corners
 
     @property
     def has_points(self) -> bool:
@@ -63,16 +71,27 @@ class DataSet:
     """Where the default thresholds make no sense for the set."""
     scenes: str = ""
     """What the cameras show, for the card of a model that was trained on it."""
+    crops: list[Path] = field(default_factory=list)
+    backgrounds: list[Path] = field(default_factory=list)
+    """A detector learns from crops of its object, and from scenes without it. Those may show people."""
 
     @property
     def description(self) -> str:
         """The set's line on the card of a model that was trained on it."""
+        if self.crops:
+            return f"{len(self.crops)} crops and {len(self.backgrounds)} scenes: {self.scenes or self.name}"
         return f"{self.name}, {len(self.split_for_training()[0])} frames" + (
             self.scenes and f": {self.scenes}"
         )
 
     def split_for_training(self) -> tuple[list[Sample], list[Sample]]:
         return (self.train, self.validation) if self.validation else hold_out(self.train)
+
+    def split(self, name: str) -> list[Sample]:
+        """The `test` frames, the `validation` ones, or `all`."""
+        if name == "all":
+            return self.train + self.validation + self.test
+        return self.test if name == "test" else self.split_for_training()[1]
 
     def fold(self, number: int | None) -> "DataSet":
         """One of the cross-validation's runs, from 1: that fifth of the frames, in order, is the test."""
@@ -90,7 +109,12 @@ class DataSet:
         return next((fold for fold in folds if fold.description in card.trained_on), self)
 
 
-def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+def is_scored_by_count(card: Card, samples: Sequence[Sample]) -> bool:
+    """A counter gives a level too, so it can be scored on frames that have no more than that."""
+    return card.task != "level" and all(sample.has_points for sample in samples)
+
+
+def hold_out(samples: Sequence[Sample], *, by_folder: bool = True) -> tuple[list[Sample], list[Sample]]:
     """Split into training and validation frames.
 
     Neighbours in time are near-duplicates, so whole blocks are held out. Each image folder (a
@@ -98,7 +122,7 @@ def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     """
     folders: dict[Path, list[Sample]] = {}
     for sample in samples:
-        folders.setdefault(sample.path.parent, []).append(sample)
+        folders.setdefault(sample.path.parent if by_folder else Path(), []).append(sample)
     train: list[Sample] = []
     validation: list[Sample] = []
     for frames in folders.values():

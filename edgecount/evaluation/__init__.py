@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-from edgecount.data.samples import Sample
+from edgecount.data.samples import Sample, is_scored_by_count
 from edgecount.evaluation.density import DensityScores
+from edgecount.evaluation.detection import DetectionScores
 from edgecount.evaluation.level import LevelScores
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.predictor import Predictor
@@ -24,9 +25,11 @@ def evaluate(
     model: Predictor, samples: Sequence[Sample], advance: Callable[[int], None] = lambda _: None
 ) -> tuple[Scores, list[InputError]]:
     """Score the frames that can be read, and list those that cannot."""
-    # A counter gives a level too, so it can be scored on frames that have no more than that.
-    counts = model.card.task == "density" and all(sample.has_points for sample in samples)
-    scores: Scores = DensityScores(model) if counts else LevelScores(model)
+    scores: Scores
+    if model.card.task == "detection":
+        scores = DetectionScores(model)
+    else:
+        scores = DensityScores(model) if is_scored_by_count(model.card, samples) else LevelScores(model)
     failures = []
     for sample in samples:
         try:

@@ -10,7 +10,7 @@ from sklearn import metrics
 from edgecount.data.samples import Sample
 from edgecount_runtime.files import replacing
 from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.results import LevelResult
+from edgecount_runtime.results import DetectionResult, LevelResult
 
 
 class LevelScores:
@@ -21,6 +21,7 @@ class LevelScores:
 
     def add(self, sample: Sample) -> None:
         result = self._model(sample.path)
+        assert not isinstance(result, DetectionResult)
         scores = result.scores if isinstance(result, LevelResult) else {result.level: 1.0}
         self._scores.append([scores.get(label, 0.0) for label in self.labels])
         self._truth.append(sample.level(self._model.card.thresholds))

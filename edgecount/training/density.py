@@ -15,7 +15,7 @@ from edgecount.training.learner import Learner, Lesson, Metrics
 from edgecount.training.winograd import WideConvolutions
 from edgecount_export.graph import network_input
 from edgecount_runtime.feeding import feed
-from edgecount_runtime.images import Frame, read_image
+from edgecount_runtime.images import Frame
 from edgecount_runtime.sources import spread
 
 CACHE_BYTES = 3 * 2**30
@@ -53,9 +53,7 @@ class DensityLearner(Learner):
         return _metrics(gain * counted, truth, len(samples))
 
     def _counts(self, samples: Sequence[Sample]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        counted = [
-            feed(self._run, read_image(sample.path).frame, self.card.input).sum() for sample in samples
-        ]
+        counted = [feed(self._run, self.view(sample).frame, self.card.input).sum() for sample in samples]
         return np.array(counted, float), np.array([sample.count for sample in samples], float)
 
     def _run(self, pixels: Frame) -> NDArray[np.float32]:

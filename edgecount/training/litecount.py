@@ -1,6 +1,7 @@
 """litecount's training: crops at many scales and from many cameras, under a Poisson loss."""
 
 import math
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,9 +16,11 @@ from edgecount.training.density import DensityLearner
 from edgecount.training.learner import Batch, Lesson
 from edgecount.training.losses import poisson, total
 from edgecount_export.graph import network_input
+from edgecount_runtime.card import Zoom
+from edgecount_runtime.images import Frame
 
-CELL = 8
-SCALES = 0.35, 2.2
+SCALES = 0.4, 2.2
+"""Times the scale at which a frame is first counted."""
 CLOSEST_SPACING = 16
 """Pixels between people, on average, past which a frame is not shrunk: the labels would show nothing."""
 WINDOWS = 4, 8
@@ -30,6 +33,7 @@ class LitecountLearner(DensityLearner):
     def __init__(self, network: nn.Module, lesson: Lesson) -> None:
         super().__init__(network, lesson)
         self._crop = self.network.settings.crop
+        self._rule = cast(Zoom, self.card.input)
         self._turns = [
             number
             for number, count in enumerate(self.crowds)
@@ -44,13 +48,15 @@ class LitecountLearner(DensityLearner):
         if rng.random() < 0.015:
             view = View(augment.blank(self._crop, self._crop, rng), augment.NO_POINTS)
         else:
-            view = _random_crop(self.view(self.samples[number]), self._crop, rng, strength)
+            view = _random_crop(self.view(self.samples[number]), self._crop, self._rule, rng, strength)
+            if not self.crowds[number]:
+                view = view._replace(frame=_vary_empty(view.frame, rng, strength))
         if rng.random() < 0.5:
             view = augment.mirror(view)
         frame = augment.degrade(augment.recolour(view.frame, rng, strength), rng, strength)
         return [
             torch.as_tensor(frame),
-            torch.as_tensor(augment.cell_counts(view.points, self._crop // CELL)[None]),
+            torch.as_tensor(augment.cell_counts(view.points, self._crop // self._rule.cell)[None]),
         ]
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -70,12 +76,18 @@ def _crops(count: int, settings: Settings) -> int:
     return max(1, round(small_crops * (256 / settings.crop) ** 2))
 
 
-def _random_crop(view: View, crop: int, rng: Generator, strength: float) -> View:
+def _vary_empty(frame: Frame, rng: Generator, strength: float) -> Frame:
+    if rng.random() < 0.5 * strength:
+        frame = augment.tumble(frame, rng)
+    return augment.print_spots(frame, rng) if rng.random() < 0.2 * strength else frame
+
+
+def _random_crop(view: View, crop: int, rule: Zoom, rng: Generator, strength: float) -> View:
     size = np.array(view.frame.shape[1::-1])
     zoom = rng.uniform(*np.log(SCALES)) if rng.random() < 0.4 else rng.normal(0, 0.22)
     spacing = math.sqrt(size.prod() / (len(view.points) + 1))
     smallest = min(1, max(CLOSEST_SPACING / spacing, 0.85 * crop / size.min()))
-    side = round(crop / max(math.exp(strength * zoom), smallest))
+    side = round(crop / max(rule.first_scale(*size) * math.exp(strength * zoom), smallest))
     corner = augment.random_corner(view, side, rng)
     if len(view.points) and rng.random() < 0.5:
         around_head = rng.choice(view.points) * size - rng.uniform(0, side, 2)

@@ -32,7 +32,9 @@ def log_epoch(history: list[dict[str, float]], epochs: int, out: Path) -> None:
     write_file(out / "metrics.csv", table.getvalue().encode())
     last = history[-1]
     values = "  ".join(
-        f"{name} {value:.3f}" for name, value in last.items() if name not in ("epoch", "seconds")
+        f"{name} {value if isinstance(value, int) else f'{value:.3f}'}"
+        for name, value in last.items()
+        if name not in ("epoch", "seconds")
     )
     log.info("epoch %d/%d  %s  %.0f s", last["epoch"], epochs, values, last["seconds"])
     if len(history) % 10 == 1 or len(history) == epochs:

@@ -1,9 +1,7 @@
 """A training run: data sets and a model's name in, a checkpoint with its card out."""
 
-import hashlib
 import logging
 import pkgutil
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,8 +12,9 @@ import torch
 from edgecount import checkpoint
 from edgecount.data.samples import DataSet, Sample
 from edgecount.registry import Entry
+from edgecount.training import state
 from edgecount.training.learner import Learner, Lesson
-from edgecount.training.trainer import STATE_FILE, Schedule, Trainer
+from edgecount.training.trainer import Schedule, Trainer
 from edgecount_runtime.card import LEVELS, Card, Score, Settings, Thresholds
 from edgecount_runtime.errors import EdgecountError, InputError
 from edgecount_runtime.images import read_image
@@ -33,14 +32,7 @@ def train(
     settings: Settings | None = None,
 ) -> Path | None:
     """Return the best checkpoint's path; under torchrun, only in the first process."""
-    path = out / f"{entry.card.name}.safetensors"
-    resuming = (out / STATE_FILE).exists()
-    if path.exists() and not resuming:
-        raise InputError(
-            path, "is there already, and is not from a run that can resume; choose another --out"
-        )
-    out.mkdir(parents=True, exist_ok=True)
-    tempfile.TemporaryFile(dir=out).close()  # an unwritable folder should stop the run now
+    path = state.claim_checkpoint(out, entry.card.name)
     initial = checkpoint.load_model(init, entry.card.name) if init else None
     start = initial.card if initial else entry.card
     training: list[Sample] = []
@@ -68,15 +60,15 @@ def train(
     if init and initial:
         checkpoint.load_state(network, initial.network.state_dict(), init, card.name)
     card = checkpoint.with_costs(card, network.eval())
-    identity: dict[str, object] = {
+    identity: state.Identity = {
         "model": card.name,
         "thresholds": card.thresholds,
         "settings": card.settings,
         "init": start.weights_id,
-        "data": _fingerprint(training + validation),
+        "data": state.fingerprint(training + validation),
     }
     learner: Learner = pkgutil.resolve_name(entry.recipe.learner)(network, Lesson(card, training, not init))
-    if not init and not resuming:
+    if not init and not (out / state.STATE_FILE).exists():
         learner.initialise()
     trainer = Trainer(learner, schedule, out, identity)
     leader = trainer.fabric.is_global_zero
@@ -95,10 +87,10 @@ def train(
     # The card's scores are of the weights as stored. Test frames are seen only here, after the choice.
     trainer.restore_best()
     checkpoint.save_checkpoint(path, network, card)
-    network.load_state_dict(checkpoint.read_weights(path)[0])
+    checkpoint.round_as_stored(network)
     scores = []
     for data_set in data:
-        for split, samples in ("validation", data_set.split_for_training()[1]), ("test", data_set.test):
+        for split, samples in ("validation", data_set.split("validation")), ("test", data_set.test):
             for metric, value in trainer.score(samples).items() if samples else ():
                 if metric != "loss":
                     scores.append(Score(data_set.name, split, len(samples), metric, round(value, 4)))
@@ -124,12 +116,3 @@ def _announce(trainer: Trainer, card: Card, training: list[Sample], validation: 
         log.info("%d %s frames: %s", len(samples), split, shares)
     if trainer.history:
         log.info("resuming after epoch %d", len(trainer.history))
-
-
-def _fingerprint(samples: Sequence[Sample]) -> str:
-    """Changes with the frames or their labels, but not with where the folder is."""
-    digest = hashlib.sha256()
-    for sample in samples:
-        digest.update(ascii((sample.path.name, sample.path.stat().st_size)).encode())
-        digest.update(np.asarray(sample.label, np.float32).tobytes())
-    return digest.hexdigest()

@@ -1,6 +1,5 @@
 """The training loop, which knows no network or task."""
 
-import io
 import math
 import os
 import time
@@ -18,11 +17,10 @@ from torch.utils.data import DataLoader, Dataset
 from edgecount.data.samples import Sample
 from edgecount.training import report
 from edgecount.training.learner import Batch, Learner, Metrics, means
+from edgecount.training.state import Identity, read_state, save_state
 from edgecount_runtime.cpu import Cpu
-from edgecount_runtime.errors import EdgecountError, InputError, ModelError
-from edgecount_runtime.files import write_file
+from edgecount_runtime.errors import EdgecountError
 
-STATE_FILE = "state.pt"
 MIN_EPOCH_EXAMPLES = 128
 """A smaller set is repeated, so that an epoch is worth its validation."""
 
@@ -43,7 +41,7 @@ class Schedule(msgspec.Struct, frozen=True):
 class Trainer:
     """Trains into `out`, and carries on from the last whole epoch there if `identity` is the same."""
 
-    def __init__(self, learner: Learner, schedule: Schedule, out: Path, identity: dict[str, object]) -> None:
+    def __init__(self, learner: Learner, schedule: Schedule, out: Path, identity: Identity) -> None:
         self.learner, self.schedule, self.out = learner, schedule, out
         self.identity = identity | msgspec.structs.asdict(schedule)
         self.fabric = _launch()
@@ -140,32 +138,19 @@ class Trainer:
             }
         self.history.append(row)
         state = {
-            "identity": self.identity,
             "history": self.history,
             "best": self._best,
             "plan": self._plan,
             "learner": self.learner.state_dict(),
             "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
         }
-        torch.save(state, buffer := io.BytesIO())
-        write_file(self.out / STATE_FILE, buffer.getvalue())
+        save_state(self.out, self.identity, state)
         report.log_epoch(self.history, self.schedule.epochs, self.out)
         return best
 
     def _resume(self) -> None:
-        path = self.out / STATE_FILE
-        if not path.exists():
+        if not (state := read_state(self.out, self.identity)):
             return
-        try:
-            state = torch.load(path, map_location="cpu", weights_only=True)
-            before = state["identity"]  # an older one lacks the choices that came later
-            changed = [
-                name for name, value in self.identity.items() if (before.get(name) or None) != (value or None)
-            ]
-        except Exception as error:  # unpickling a foreign file can raise anything
-            raise ModelError(path, "is not a training state; choose another --out") from error
-        if changed:
-            raise InputError(self.out, f"holds a run with other {', '.join(changed)}; choose another --out")
         self.history, self._best = state["history"], state["best"]
         self._plan = state.get("plan", [])
         self.learner.load_state_dict(state["learner"])

@@ -30,6 +30,7 @@ class Exported(NamedTuple):
     check: verify.Check
     error: float
     latency_ms: float
+    timed_size: tuple[int, int]
 
 
 class Failed(NamedTuple):
@@ -120,4 +121,7 @@ def _make(
                 path, tuned, msgspec.structs.replace(card, careful=True), calibrating, checking, wanted
             )
     write_file(path, content)
-    return Exported(path, len(content), check, error, verify.latency_ms(session, checking[0]))
+    height, width, _ = checking[0].shape
+    return Exported(
+        path, len(content), check, error, verify.latency_ms(session, checking[0]), (width, height)
+    )

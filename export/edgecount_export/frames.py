@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgecount_runtime.card import Card, FixedSize
-from edgecount_runtime.errors import InputError
+from edgecount_runtime.errors import InputError, ModelError
 from edgecount_runtime.images import IMAGE_SUFFIXES, Frame, fit, read_image, rescale
 from edgecount_runtime.sources import list_files, spread
 from edgecount_runtime.synthetic import generated_frame
@@ -29,11 +29,15 @@ def generated_frames(card: Card) -> list[Frame]:
     rule = card.input
     if isinstance(rule, FixedSize):
         return [fit(generated_frame(seed, 2 * rule.width, 2 * rule.height), rule) for seed in range(8)]
-    return [rescale(generated_frame(0, *size), 1, rule.step) for size in (WINDOW, ODD_SIZE)]
+    return [fit(rescale(generated_frame(0, *size), 1, rule.step), rule) for size in (WINDOW, ODD_SIZE)]
 
 
 def read_calibration(folder: Path, card: Card) -> Calibration:
     """Spread over the folder's images, at any depth. Every fourth is held out."""
+    if card.task == "detection":
+        raise ModelError(
+            card.name, "has no int8 form, since rounding would swamp its histograms; drop --calibrate"
+        )
     paths = list(list_files(folder, IMAGE_SUFFIXES))
     if len(paths) < MIN_IMAGES:
         raise InputError(folder, f"has {len(paths)} images; calibration needs at least {MIN_IMAGES}")

@@ -4,6 +4,7 @@ import copy
 import logging
 import warnings
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import onnx
@@ -11,7 +12,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from edgecount_runtime.card import Card, FixedSize
+from edgecount_runtime.card import Card, FixedSize, Pyramid
 from edgecount_runtime.images import Frame
 
 INPUT, OUTPUT, PIXELS = "image", "output", "pixels"
@@ -19,12 +20,17 @@ OPSET = 18
 
 
 def network_input(frames: Tensor) -> Tensor:
-    """uint8 BGR frames (N, H, W, 3) as every network takes them: RGB in [0, 1], (N, 3, H, W)."""
+    """uint8 BGR frames (N, H, W, 3) as every network takes them: RGB in [0, 1], (N, 3, H, W). Or grey."""
     return frames.flip(3).permute(0, 3, 1, 2) / 255
 
 
 def example_input(card: Card) -> Tensor:
-    return torch.zeros(1, 3, card.input.height, card.input.width)
+    return torch.zeros(1, 1 if isinstance(card.input, Pyramid) else 3, card.input.height, card.input.width)
+
+
+def free_sides(card: Card) -> list[dict[int, Any]] | None:
+    """The `dynamic_shapes` of `torch.export`."""
+    return None if isinstance(card.input, FixedSize) else [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]
 
 
 def planar(frame: Frame) -> np.ndarray:
@@ -47,6 +53,8 @@ def trace(network: nn.Module, card: Card) -> onnx.ModelProto:
             input_names=[INPUT],
             output_names=[OUTPUT],
             opset_version=OPSET,
+            # A detector computes with its input's size. Freeing a counter's afterwards keeps its graph plain.
+            dynamic_shapes=free_sides(card) if card.task == "detection" else None,
             verbose=False,
         )
     assert program is not None
@@ -73,7 +81,7 @@ def for_any_size(traced: onnx.ModelProto, card: Card) -> onnx.ModelProto:
         return traced
     model = copy.deepcopy(traced)
     for end, names in (model.graph.input, ("height", "width")), (model.graph.output, ("rows", "columns")):
-        for dim, name in zip(end[0].type.tensor_type.shape.dim[2:], names, strict=True):
+        for dim, name in zip(end[0].type.tensor_type.shape.dim[2:], names, strict=False):
             dim.dim_param = name
     model.graph.ClearField("value_info")
     return model
@@ -101,7 +109,7 @@ def take_pixels(graph: onnx.GraphProto) -> str:
 
 def first_kernel(graph: onnx.GraphProto) -> TensorProto | None:
     """The weights of the one ordinary convolution that reads the input, if nothing else does."""
-    readers = [node for node in graph.node if INPUT in node.input]
+    readers = [node for node in graph.node if INPUT in node.input and node.op_type != "Shape"]
     if len(readers) == 1 and _is_dense_conv(readers[0]):
         return constants(graph).get(readers[0].input[1])
     return None

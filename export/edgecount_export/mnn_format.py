@@ -25,25 +25,24 @@ _CONVERT = "import sys, _tools; _tools.mnnconvert(sys.argv)"
 def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | None, path: Path) -> None:
     # An input in MNN's packed layout is filled from pixels in one step instead of two.
     options = ["--bizCode", envelope(card), "--keepInputFormat=0"]
+    model = graph.for_any_size(tuned, card)
     if calibration:
-        scales = mnn_int8.compression_params(graph.for_any_size(tuned, card), calibration)
+        scales = mnn_int8.compression_params(model, calibration)
         path.with_name("int8.json").write_text(json.dumps(scales))
         options += ["--compressionParamsFile", "int8.json"]
-    convert(_with_planned_size(tuned, card), options, path)
+    if not isinstance(card.input, FixedSize):
+        _plan_size(model)
+    convert(model, options, path)
 
 
-def _with_planned_size(tuned: onnx.ModelProto, card: Card) -> onnx.ModelProto:
+def _plan_size(model: onnx.ModelProto) -> None:
     """MNN picks its Winograd tiles for the size in the file, and keeps them for any other.
 
     For 64×64 it mostly picks 4×4 ones, which are far more exact than its 6×6 and, unlike the
     `careful` 2×2, about as fast.
     """
-    if isinstance(card.input, FixedSize):
-        return tuned
-    model = graph.for_any_size(tuned, card)
     for side in model.graph.input[0].type.tensor_type.shape.dim[2:]:
         side.dim_value = 64
-    return model
 
 
 def convert(model: onnx.ModelProto, options: list[str], path: Path) -> None:

@@ -45,7 +45,23 @@ def _count_shift(got: Outputs, wanted: Outputs) -> float:
     return float(np.abs(ours - theirs).mean() / max(theirs.mean(), 1))
 
 
+def _window_error(got: Outputs, wanted: Outputs) -> float:
+    """How far each of a detector's better windows is from the nearest that the file gives.
+
+    Rounding may reorder windows that all but tie, and change which are the last to be given.
+    """
+    return float(
+        np.max(
+            [
+                np.abs(theirs[: len(theirs) // 2, None] - ours).max(axis=2).min(axis=1).max()
+                for ours, theirs in zip(got, wanted, strict=True)
+            ]
+        )
+    )
+
+
 FP32_CHECK = Check("largest error", 1e-4, _largest_error)
+DETECTOR_CHECK = Check("largest error", 1e-4, _window_error)
 INT8_CHECK_OF_TASK: dict[Task, Check] = {
     "level": Check("mean score shift", 0.05, _score_shift),
     "density": Check("mean count shift", 0.05, _count_shift),
@@ -53,6 +69,8 @@ INT8_CHECK_OF_TASK: dict[Task, Check] = {
 
 
 def check_for(card: Card) -> Check:
+    if card.task == "detection":
+        return DETECTOR_CHECK
     return FP32_CHECK if card.precision == "fp32" else INT8_CHECK_OF_TASK[card.task]
 
 

@@ -4,18 +4,23 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
+from itertools import chain, groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
+from edgecount_runtime.crew import Crew
 from edgecount_runtime.draw import annotate
 from edgecount_runtime.errors import FileError, InputError
 from edgecount_runtime.files import write_file
 from edgecount_runtime.images import read_image
 from edgecount_runtime.predictor import Predictor
+from edgecount_runtime.results import Result
 from edgecount_runtime.sinks import Record
 from edgecount_runtime.sources import DEFAULT_RATE, Input, expand
-from edgecount_runtime.video import read_video, writing_video
+from edgecount_runtime.video import VideoFrame, read_video, writing_video
 
 
 class Drawings:
@@ -38,52 +43,91 @@ def predict_all(
     model: Predictor, sources: Iterable[str], draw: Path | None = None, rate: float = DEFAULT_RATE
 ) -> Iterator[Record]:
     """A live source gives `rate` records a second, until it is lost."""
-    drawings = Drawings(draw) if draw else None
-    for item in expand(sources, skip=draw):
+    crew, drawings = Crew(model), Drawings(draw) if draw else None
+    for are_videos, items in groupby(expand(sources, skip=draw), lambda item: item.is_video):
+        if not are_videos:
+            yield from _predict_images(crew, items, drawings)
+            continue
+        for item in items:
+            try:
+                yield from _predict_video(crew, item, drawings, rate)
+            except FileError as error:
+                yield Record(item.source, error=str(error))
+            except (OSError, cv2.error) as error:
+                yield _not_drawn(item, draw or "", error)
+
+
+class _Seen(NamedTuple):
+    item: Input
+    record: Record
+    drawing: bytes | Exception | None = None
+
+
+def _predict_images(crew: Crew, items: Iterator[Input], drawings: Drawings | None) -> Iterator[Record]:
+    first = list(islice(items, 2))
+    look = partial(_look_at_image, draw=bool(drawings))
+    # Drawings are named here, in order, so that two threads cannot choose one name.
+    for item, record, drawing in crew.map(look, chain(first, items), alone=len(first) == 1):
+        if not drawings or drawing is None:
+            yield record
+            continue
+        path = drawings.path_for(item.name, _drawing_suffix(item))
         try:
-            if item.error:
-                raise item.error
-            if item.is_video:
-                yield from _predict_video(model, item, drawings, rate)
-            else:
-                yield from _predict_image(model, item, drawings)
-        except FileError as error:
-            yield Record(item.source, error=str(error))
+            if isinstance(drawing, Exception):
+                raise drawing
+            write_file(path, drawing)
         except (OSError, cv2.error) as error:
-            yield Record(item.source, error=f"{item.source}: not drawn: {FileError(draw or '', error)}")
+            yield from (record, _not_drawn(item, path, error))
+        else:
+            yield record._replace(drawing=path)
 
 
-def _predict_image(model: Predictor, item: Input, drawings: Drawings | None) -> Iterator[Record]:
-    result, drawing = model(item.source), None
+def _look_at_image(model: Predictor, item: Input, *, draw: bool) -> _Seen:
     try:
-        if drawings:
-            # A second, full-size decode: drawing must not change the result.
-            drawn = annotate(read_image(item.source).frame, result)
-            suffix = item.name.suffix.lower()
-            drawing = drawings.path_for(item.name, suffix if suffix in (".jpg", ".jpeg") else ".png")
-            write_file(drawing, cv2.imencode(drawing.suffix, drawn)[1].tobytes())
-    except (OSError, cv2.error):
-        yield Record(item.source, result)
-        raise
-    yield Record(item.source, result, drawing=drawing)
+        if item.error:
+            raise item.error
+        record = Record(item.source, result := model(item.source))
+        # A second, full-size decode: drawing must not change the result.
+        frame = read_image(item.source).frame if draw else None
+    except FileError as error:
+        return _Seen(item, Record(item.source, error=str(error)))
+    if frame is None:
+        return _Seen(item, record)
+    try:
+        return _Seen(item, record, cv2.imencode(_drawing_suffix(item), annotate(frame, result))[1].tobytes())
+    except cv2.error as error:
+        return _Seen(item, record, error)
 
 
-def _predict_video(model: Predictor, item: Input, drawings: Drawings | None, rate: float) -> Iterator[Record]:
+def _drawing_suffix(item: Input) -> str:
+    suffix = item.name.suffix.lower()
+    return suffix if suffix in (".jpg", ".jpeg") else ".png"
+
+
+def _not_drawn(item: Input, place: str | Path, error: Exception) -> Record:
+    return Record(item.source, error=f"{item.source}: not drawn: {FileError(place, error)}")
+
+
+def _predict_video(crew: Crew, item: Input, drawings: Drawings | None, rate: float) -> Iterator[Record]:
     drawing = drawings.path_for(item.name, ".mp4") if drawings else None
     if item.stream:
         from edgecount_runtime.live.stream import read_stream
 
         frames = read_stream(item.stream, rate)
     else:
-        frames = read_video(item.source, model.threads)
+        frames = read_video(item.source, crew.model.threads)
+
+    def look(model: Predictor, current: VideoFrame) -> tuple[VideoFrame, Result]:
+        result = model(current.frame)
+        return current._replace(frame=annotate(current.frame, result)) if drawing else current, result
+
     with ExitStack() as stack:
         add_frame = None
         try:
-            for current in frames:
-                result = model(current.frame)
+            for current, result in crew.map(look, frames, alone=bool(item.stream)):
                 if drawing:
                     add_frame = add_frame or stack.enter_context(writing_video(drawing, current))
-                    add_frame(annotate(current.frame, result), current.seconds)
+                    add_frame(current.frame, current.seconds)
                 yield Record(item.source, result, None, current.number, round(current.seconds, 3), drawing)
         except BaseException as error:
             # Keep the drawing of the frames that there were. An interruption is how a live source ends.

@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount_runtime.card import InputRule, Tiles, Zoom
+from edgecount_runtime.card import InputRule, Pyramid, Tiles, Zoom
 from edgecount_runtime.engines import Session
 from edgecount_runtime.images import Frame
+from edgecount_runtime.pyramid import detect
 from edgecount_runtime.tiling import count_in_tiles
 from edgecount_runtime.zooming import count_with_zoom
 
@@ -16,4 +17,6 @@ def feed(run: Session, frame: Frame, rule: InputRule) -> NDArray[np.float32]:
             return count_with_zoom(run, frame, rule)
         case Tiles():
             return count_in_tiles(run, frame, rule)
+        case Pyramid():
+            return detect(run, frame, rule)
     return run(frame)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
-from edgecount_runtime.card import FixedSize, InputRule
+from edgecount_runtime.card import FixedSize, InputRule, Pyramid
 from edgecount_runtime.errors import InputError
 
 Frame = NDArray[Any]
@@ -103,10 +103,13 @@ def check_frame(frame: object) -> Frame:
 
 
 def fit(frame: Frame, rule: InputRule) -> Frame:
-    """Resize a frame for a network of one size, in training as in inference. Other rules `rescale` it."""
-    if not isinstance(rule, FixedSize):
-        return frame
-    return cv2.resize(frame, (rule.width, rule.height), interpolation=cv2.INTER_LINEAR)
+    """What is done once to a whole frame, in training as in inference."""
+    match rule:
+        case FixedSize():
+            return cv2.resize(frame, (rule.width, rule.height), interpolation=cv2.INTER_LINEAR)
+        case Pyramid():
+            return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None]
+    return frame
 
 
 def rescale(frame: Frame, scale: float, step: int = 1) -> Frame:

@@ -1,10 +1,13 @@
 """An exported file on an engine: call it with a frame or a path."""
 
+import copy
 import os
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from edgecount_runtime.card import Pyramid
 from edgecount_runtime.cores import running_on
 from edgecount_runtime.engines import open_session
 from edgecount_runtime.errors import ModelError
@@ -18,8 +21,6 @@ class Predictor:
     """A loaded model. Several threads may call it at once."""
 
     def __init__(self, file: ModelFile, threads: int, cpus: list[int] | None = None) -> None:
-        if file.card.task not in RESULT_OF_TASK:
-            raise ModelError(file.path, f"is a {file.card.task} model; upgrade edgecount to run it")
         file.check_whole()
         self.path, self.card, self.engine = file.path, file.card, file.engine
         self.threads, self.cpus = threads, cpus
@@ -31,6 +32,16 @@ class Predictor:
         with running_on(self.cpus):
             frame = self.decode(image) if isinstance(image, str | os.PathLike) else image
             return self.postprocess(self.network(self.preprocess(frame)))
+
+    def adjusted(self, threshold: float | None = None, min_size: int | None = None) -> "Predictor":
+        """The same detector, with another least score or least side of a box."""
+        if threshold is None and min_size is None:
+            return self
+        if not isinstance(self.card.input, Pyramid):
+            raise ModelError(self.card.name, "is not a detector, so it has no threshold or least size")
+        other = copy.copy(self)
+        other.card = msgspec.structs.replace(self.card, input=self.card.input.adjusted(threshold, min_size))
+        return other
 
     def decode(self, path: str | os.PathLike[str]) -> Frame:
         return read_image(path, self.card.input).frame

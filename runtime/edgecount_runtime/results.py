@@ -1,7 +1,7 @@
 """What a model says about one frame: one result type for each task."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,5 +56,46 @@ class DensityResult:
         return {"count": self.count, "level": self.level}
 
 
-Result = LevelResult | DensityResult
-RESULT_OF_TASK: dict[Task, type[Result]] = {"level": LevelResult, "density": DensityResult}
+class Box(NamedTuple):
+    """Corners in the upright image's pixels, and the detector's raw score."""
+
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+    score: float
+
+
+@dataclass(frozen=True)
+class DetectionResult:
+    boxes: list[Box]
+    """The best first."""
+
+    @property
+    def count(self) -> int:
+        return len(self.boxes)
+
+    @classmethod
+    def from_output(cls, output: NDArray[np.float32], card: Card) -> Self:
+        return cls([Box(*(round(at, 2) for at in row[:4]), row[4]) for row in output.tolist()])
+
+    @staticmethod
+    def columns(card: Card) -> list[str]:
+        return ["count", "boxes"]
+
+    def cells(self) -> list[str | float]:
+        return [
+            self.count,
+            "; ".join("{:.0f} {:.0f} {:.0f} {:.0f} {:.2f}".format(*box) for box in self.boxes),
+        ]
+
+    def fields(self) -> dict[str, Any]:
+        return {"count": self.count, "boxes": [box._asdict() for box in self.boxes]}
+
+
+Result = LevelResult | DensityResult | DetectionResult
+RESULT_OF_TASK: dict[Task, type[Result]] = {
+    "level": LevelResult,
+    "density": DensityResult,
+    "detection": DetectionResult,
+}

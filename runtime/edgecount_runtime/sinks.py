@@ -62,12 +62,15 @@ class TableSink:
         if not self._started:
             self._started = True
             self._write(self._columns, "source")
-        cells = [cell if isinstance(cell, str) else f"{cell:.3f}" for cell in record.result.cells()]
+        cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in record.result.cells()]
         position = "" if record.frame is None else f"  frame {record.frame}, {record.time:.2f} s"
         self._write(cells, record.source + position)
 
     def _write(self, cells: list[str], source: str) -> None:
-        padded = (cell.ljust(max(len(name), 6)) for cell, name in zip(cells, self._columns, strict=True))
+        named = zip(self._columns, cells, strict=True)
+        padded = (
+            cell.ljust(max(len(name), 6)) for name, cell in named if name != "boxes"
+        )  # too long to read
         print(printable("  ".join([*padded, source])), file=self._stream, flush=True)
 
 

@@ -1,7 +1,5 @@
 """Counting a frame coarsely, and again at a larger scale only where it is crowded."""
 
-import math
-
 import cv2
 import numpy as np
 
@@ -15,9 +13,10 @@ SMALLEST_GAIN = 1.3
 
 
 def count_with_zoom(run: Session, frame: Frame, rule: Zoom) -> Density:
-    whole = math.sqrt(rule.width * rule.height / (frame.shape[0] * frame.shape[1]))
+    size = frame.shape[:2]
     # Enlarging adds no detail, but spreads tiny heads over more of the network's cells.
-    return _count(run, frame, rule, scale=min(1, whole), largest=min(2, max(1, 2 * whole)))
+    largest = min(2 * rule.enlarge, max(1, 2 * rule.fitting_scale(*size)))
+    return _count(run, frame, rule, rule.first_scale(*size), largest)
 
 
 def _count(run: Session, frame: Frame, rule: Zoom, scale: float, largest: float) -> Density:

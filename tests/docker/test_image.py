@@ -31,11 +31,12 @@ def in_image(cpu, *arguments):
 @pytest.fixture
 def frames(file):
     """A generated frame and, where the data sets are, real ones. A counter's are fewer: it takes longer."""
-    counts = file.card.task == "density"
+    counts = file.card.task != "level"
     assert DATA.is_dir() or not os.environ.get("EDGECOUNT_NO_SKIPS"), f"no real frames in {DATA}"
     Path("in").mkdir()
     cv2.imwrite("in/generated.jpg", generated_frame(1, *((250, 170) if counts else (1920, 1080))))
-    for path in sorted(DATA.glob("beijing_brt/test/frame/*"))[:: 560 if counts else 140]:
+    real = sorted(DATA.glob("beijing_brt/test/frame/*"))[:: 560 if counts else 140]
+    for path in DATA.glob("faces/test_scenes/*/voyager.jpg") if file.card.task == "detection" else real:
         shutil.copyfile(path, Path("in", path.name))
     return list(Path("in").iterdir())
 
@@ -63,6 +64,10 @@ def test_every_shipped_file_agrees_with_the_host(cpu, file, frames):
         assert record[measure] == pytest.approx(
             host(record["source"]).fields()[measure], abs=limit, rel=limit
         )
+        for box in record.get("boxes", []):
+            assert any(
+                list(box.values()) == pytest.approx(own, abs=1) for own in host(record["source"]).boxes
+            )
 
 
 @pytest.fixture(scope="module")

@@ -60,7 +60,7 @@ def test_the_likeliest_level_is_that_of_the_count(medium, gap, count):
 def test_shipped_files_are_exports_of_the_shipped_checkpoint(name):
     network, card = default_model(name)
     files = model_files(MODELS[name].folder)
-    assert len(files) == 4
+    assert len(files) == (2 if card.task == "detection" else 4)
     width = 360 if card.task == "level" else 352  # whole steps
     frames = [fit(generated_frame(seed, width, 640), card.input) for seed in range(100, 116)]
     wanted = verify.reference(network, card, frames)
@@ -68,7 +68,9 @@ def test_shipped_files_are_exports_of_the_shipped_checkpoint(name):
         assert file.card.same_model(card)
         session = Predictor(file, threads=1).session
         error = np.abs(np.stack([session(frame) for frame in frames]) - wanted)
-        if file.card.precision == "fp32":
+        if card.task == "detection":
+            assert verify.compare(session, frames, wanted, verify.check_for(card)) < 1e-4
+        elif file.card.precision == "fp32":
             assert error.max() < UNSEEN_FRAME_ERROR[file.engine]
         elif card.task == "level":
             assert error.mean() < 0.03
@@ -77,7 +79,7 @@ def test_shipped_files_are_exports_of_the_shipped_checkpoint(name):
         assert os.fsencode(Path.home()) + b"/" not in file.path.read_bytes()
 
 
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", [name for name in SHIPPED if MODELS[name].card.task != "detection"])
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (128, 128, 128), (255, 0, 0), (0, 200, 255)])
 def test_a_blank_frame_is_low(name, colour):
     assert edgecount.load(name)(np.full((480, 640, 3), colour, np.uint8)).level == "low"

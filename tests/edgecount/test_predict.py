@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 from edgecount_runtime.draw import LEVEL_COLOURS
+from edgecount_runtime.engines import ENGINES
+from edgecount_runtime.synthetic import generated_frame
 from support import EDGECOUNT, records, run, without, write_video
 
 
@@ -136,6 +138,26 @@ def test_a_failed_drawing_does_not_cost_the_result(cli, photo):
     Path("out/door").touch()
     result, error = records(cli("predict", "shots", "--draw", "out", "--format", "jsonl").stdout)
     assert ("level" in result, "drawing" in result, "not drawn" in error["error"]) == (True, False, True)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_threads_change_no_record_and_no_order(cli, engine):
+    Path("shots").mkdir()
+    for seed in range(12):
+        cv2.imwrite(
+            f"shots/{seed // 2}.{('png', 'bmp')[seed % 2]}", generated_frame(seed, 400 - 30 * seed, 90)
+        )
+    Path("shots/3.jpg").write_text("no picture")
+    cut = write_video("shots/2.avi", 30, codec="MJPG")
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 2])
+    outputs = []
+    for threads in 1, 3:
+        options = "--engine", engine, "--threads", threads, "--format", "jsonl", "--draw", "out"
+        outputs.append(records(run(*EDGECOUNT, "predict", "shots", *options).stdout))
+        shutil.rmtree("out")
+    assert outputs[0] == outputs[1]
+    assert [record["source"] for record in outputs[0] if "error" in record] == ["shots/2.avi", "shots/3.jpg"]
+    assert len({record["drawing"] for record in outputs[0] if "drawing" in record}) == 13
 
 
 def test_a_real_h264_video(cli, data):

@@ -1,4 +1,7 @@
 import json
+import os
+import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,7 +23,7 @@ from edgecount_runtime.engines import open_session
 from edgecount_runtime.images import fit
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.synthetic import generated_frame
-from support import UNSEEN_FRAME_ERROR, write_level_folders
+from support import EDGECOUNT, UNSEEN_FRAME_ERROR, write_level_folders
 
 CARD = Card(name="tiny", task="level", input=FixedSize(24, 16), weights_id="a", trained_on=('门 "1" --x',))
 FRAMES = [generated_frame(seed, 24, 16) for seed in range(8)]
@@ -49,15 +52,17 @@ def test_every_model_exports_and_agrees_with_pytorch(cli, name, frame):
     assert result.exit_code == 0, result.stderr
     assert len(result.stdout.splitlines()) == 3
     network, card = default_model(name)
-    pixels = fit(frame, card.input) if card.task == "level" else frame[:160, :96]
-    wanted = network(torch.tensor(pixels[..., [2, 1, 0]]).permute(2, 0, 1)[None] / 255).detach()
+    pixels = fit(frame if card.task == "level" else frame[:160, :96], card.input)
+    wanted = network(torch.tensor(pixels[..., ::-1].copy()).permute(2, 0, 1)[None] / 255).detach()
     wanted = wanted.softmax(dim=1) if card.task == "level" else wanted
     files = model_files(Path("exported", name))
     assert [file.path.name for file in files] == [f"{name}.mnn", f"{name}.onnx"]
     for file in files:
         assert file.card.same_model(card)
         got = open_session(file.engine, file.path, 1)(pixels)
-        np.testing.assert_allclose(got, wanted, atol=UNSEEN_FRAME_ERROR[file.engine])
+        assert got.shape == wanted.shape
+        peaks = slice(20)  # a detector's later rows are filler, in any order
+        np.testing.assert_allclose(got[peaks], wanted[peaks], atol=UNSEEN_FRAME_ERROR[file.engine])
     assert cli("predict", "--model", f"exported/{name}", "gone.jpg").stderr.count("random weights") == (
         not card.trained
     )
@@ -159,3 +164,12 @@ def test_checked_frames_are_kept_out_of_calibration(tmp_path):
     assert len({frame.tobytes() for frame in frames + held_out}) == 12
     with pytest.raises(edgecount.InputError, match="at least 8"):
         read_calibration(tmp_path / "frames/low", CARD)
+
+
+def test_a_killed_export_keeps_its_finished_file_and_leaves_no_other():
+    command = [*EDGECOUNT, "export", "--model", "mcnet-plain", "--out", "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+        assert any("mcnet-plain.onnx" in line for line in process.stdout)
+        os.killpg(process.pid, signal.SIGKILL)
+    assert [path.name for path in Path("out").iterdir()] == ["mcnet-plain.onnx"]
+    assert edgecount.load("out").card.name == "mcnet-plain"

@@ -11,7 +11,7 @@ from edgecount_runtime.live.config import Camera, Zone
 from edgecount_runtime.live.polygons import WHOLE_FRAME, coverage
 from edgecount_runtime.live.readings import ZoneReading
 from edgecount_runtime.live.zones import ZoneMeter
-from edgecount_runtime.results import DensityResult, LevelResult
+from edgecount_runtime.results import Box, DensityResult, DetectionResult, LevelResult
 
 INSIDE = st.floats(0.01, 0.99)
 SIDE = st.integers(1, 40)
@@ -41,6 +41,17 @@ def test_zones_that_tile_the_frame_add_up_to_its_count(counter, x, y, rows, colu
     fan = [Zone("part", (a, b, (x, y))) for a, b in pairwise([*WHOLE_FRAME, WHOLE_FRAME[0]])]
     parts = [meter(counter, zone).read(None, result, 0).count for zone in fan]
     assert sum(parts) == pytest.approx(result.count, abs=0.003)
+
+
+@given(st.integers(1, 7), st.integers(1, 7))
+def test_each_box_is_counted_in_the_one_zone_that_holds_its_centre(counter, frame, x, y):
+    """Many of these centres lie on an edge or a corner that zones share."""
+    centres = [(column * 45, row * 80) for column in range(1, 8) for row in range(1, 8)]
+    result = DetectionResult([Box(left - 20, top - 30, left + 20, top + 30, 1) for left, top in centres])
+    fan = [Zone("part", (a, b, (x / 8, y / 8))) for a, b in pairwise([*WHOLE_FRAME, WHOLE_FRAME[0]])]
+    assert sum(meter(counter, zone).read(frame, result, 0).count for zone in fan) == 49
+    strip = Zone("strip", ((0, 0), ((x + 0.5) / 8, 0), ((x + 0.5) / 8, 1), (0, 1)))
+    assert meter(counter, strip).read(frame, result, 0).count == 7 * x
 
 
 @given(st.lists(st.floats(0.05, 0.5), min_size=4, max_size=9), st.booleans(), st.floats(0, 1))

@@ -27,7 +27,7 @@ class Session(Protocol):
     """A loaded graph. Several threads may call it at once."""
 
     def __call__(self, pixels: NDArray[np.generic]) -> NDArray[np.float32]:
-        """Run on one height × width × 3 image, and return an array that the caller owns."""
+        """Run on one height × width × channels image, and return an array that the caller owns."""
 
 
 def import_engine(name: str) -> ModuleType:

@@ -32,7 +32,7 @@ class Session:
     def __call__(self, pixels: Frame) -> NDArray[np.float32]:
         with self._lock:
             if pixels.shape[:2] != self._size:
-                self._interpreter.resizeTensor(self._input, (1, 3, *pixels.shape[:2]))
+                self._interpreter.resizeTensor(self._input, (1, pixels.shape[2], *pixels.shape[:2]))
                 self._interpreter.resizeSession(self._session)
                 self._make_buffers()
             self._pixels.getNumpyData()[0] = pixels
@@ -43,9 +43,10 @@ class Session:
             return np.array(self._result.getNumpyData())
 
     def _make_buffers(self) -> None:
-        self._size = self._input.getShape()[2:]
+        _, channels, height, width = self._input.getShape()
+        self._size = height, width
         # Copying through host tensors converts to and from MNN's packed layout.
-        self._pixels = _host_tensor((1, *self._size, 3), MNN.Tensor_DimensionType_Tensorflow)
+        self._pixels = _host_tensor((1, height, width, channels), MNN.Tensor_DimensionType_Tensorflow)
         self._result = _host_tensor(self._output.getShape(), MNN.Tensor_DimensionType_Caffe)
 
 

@@ -33,6 +33,16 @@ def coverage(polygon: Polygon, rows: int, columns: int) -> NDArray[np.float64]:
     return shares if shares.sum() > 0 else -shares
 
 
+def contains(polygon: Polygon, points: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which of N×2 points are inside. Unlike OpenCV, it puts one on a shared edge in only one polygon."""
+    x, y = points.T
+    inside = np.zeros(len(points), bool)
+    for edge in zip(polygon, (*polygon[1:], polygon[0]), strict=True):
+        (x0, y0), (x1, y1) = sorted(edge, key=lambda corner: corner[1])  # the same sums for both polygons
+        inside ^= (y0 <= y) & (y < y1) & ((x - x0) * (y1 - y0) < (x1 - x0) * (y - y0))
+    return inside
+
+
 def is_simple(polygon: Polygon) -> bool:
     """Where edges cross, a part counts twice or negatively."""
     shares = coverage(polygon, 64, 64)

@@ -18,12 +18,11 @@ from typing import Any
 
 import cv2
 
-from edgecount_runtime.draw import heat_map
+from edgecount_runtime.draw import overlay
 from edgecount_runtime.errors import FileError
 from edgecount_runtime.live.board import TREND_SECONDS, Board
 from edgecount_runtime.live.config import Web, is_loopback
 from edgecount_runtime.live.readings import Reading
-from edgecount_runtime.results import DensityResult
 
 _PAGE = {
     "/": ("index.html", "text/html"),
@@ -141,6 +140,5 @@ def _picture(reading: Reading) -> bytes:
     height, width, _ = reading.frame.shape
     scale = min(1, _PICTURE_SIDE / max(height, width))
     picture = cv2.resize(reading.frame, (math.ceil(width * scale), math.ceil(height * scale)))
-    if isinstance(reading.result, DensityResult):
-        picture = heat_map(picture, reading.result.density)
+    picture = overlay(picture, reading.result, scale)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

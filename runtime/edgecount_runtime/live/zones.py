@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from edgecount_runtime.card import level_index
 from edgecount_runtime.images import Frame
 from edgecount_runtime.live.config import Camera, Zone
-from edgecount_runtime.live.polygons import WHOLE_FRAME, coverage, crop
+from edgecount_runtime.live.polygons import WHOLE_FRAME, contains, coverage, crop
 from edgecount_runtime.live.readings import ZoneReading
 from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.results import DensityResult, LevelResult, Result
+from edgecount_runtime.results import DensityResult, DetectionResult, LevelResult, Result
 
 
 class ZoneMeter:
@@ -31,6 +31,11 @@ class ZoneMeter:
         match result:
             case DensityResult(density=density):
                 return self._from_count(float(np.sum(density * self._coverage(*density.shape))), seconds)
+            case DetectionResult(boxes=boxes):
+                centres = np.array([(box.x1 + box.x2, box.y1 + box.y2) for box in boxes]).reshape(-1, 2) / 2
+                return self._from_count(
+                    contains(self._zone.polygon, centres / frame.shape[1::-1]).sum(), seconds
+                )
             case LevelResult():
                 if self._zone.polygon != WHOLE_FRAME:
                     result = self._model(crop(frame, self._zone.polygon))

@@ -1,0 +1,1 @@
+"""The benchmark of `edgecount predict` as a whole, against decoding and the network alone."""

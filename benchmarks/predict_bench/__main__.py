@@ -1,0 +1,149 @@
+"""`python -m predict_bench PHOTOGRAPHS --out FILE.md`."""
+
+import datetime
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+
+import edgecount
+from edgecount.registry import SHIPPED
+from edgecount_bench.machine import describe_machine
+from edgecount_bench.startup import time_commands
+from edgecount_runtime.files import write_file
+from edgecount_runtime.images import Frame
+from edgecount_runtime.predictor import Predictor
+from edgecount_runtime.video import read_video
+from predict_bench.inputs import FPS, SMALL, Inputs, make_inputs
+
+REPEATS = 3
+
+
+class Floor:
+    """Decoding and the engine's calls, and nothing around them, on one thread."""
+
+    def __init__(self, name: str) -> None:
+        self._model = edgecount.load(name, threads=1)
+        self._engine, self._model.session, self._seconds = self._model.session, self._timed, 0.0
+
+    def of_images(self, paths: Iterable[Path]) -> float:
+        return self._of(map(self._model.decode, paths))
+
+    def of_video(self, path: Path) -> float:
+        return self._of(current.frame for current in read_video(path, threads=1))
+
+    def _of(self, frames: Iterator[Frame]) -> float:
+        self._seconds, started = 0, time.perf_counter()
+        for frame in frames:
+            self._seconds += time.perf_counter() - started
+            self._model(frame)
+            started = time.perf_counter()
+        return self._seconds
+
+    def _timed(self, pixels: Frame) -> np.typing.NDArray[np.float32]:
+        started = time.perf_counter()
+        output = self._engine(pixels)
+        self._seconds += time.perf_counter() - started
+        return output
+
+
+@click.command()
+@click.argument("photographs", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--model", "models", multiple=True, default=SHIPPED, show_default=True)
+@click.option("--images", default=10_000, show_default=True)
+@click.option("--seconds", default=600, show_default=True, help="The video's length.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), required=True)
+def main(photographs: Path, models: tuple[str, ...], images: int, seconds: int, out: Path) -> None:
+    """Time `predict` and the Python API, on one thread and on two, beside their floor."""
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as folder:
+        inputs = make_inputs(photographs, Path(folder), images, seconds)
+        single = [row for name in models for row in _pictures(name, inputs)]
+        bulk = [row for name in models for row in _bulk(name, inputs, images, seconds)]
+    machine = describe_machine()
+    lines = [
+        "# edgecount predict",
+        "",
+        f"- Machine: {machine.cpu}",
+        f"- Versions: {', '.join(f'{name} {version}' for name, version in machine.versions.items())}",
+        f"- Date: {datetime.date.today()}",
+        f"- The floor is decoding and the engine's calls, on one thread. Folders and the {FPS} fps video are"
+        f" {SMALL[0]}×{SMALL[1]}.",
+        "- The command's times include its start-up; its ratios leave out the thumbnail's time.",
+        "",
+        *_table("Model|Picture|Floor, ms|API, ms|× floor|API on two threads, ms|Command, ms|Peak MB", single),
+        *_table("Model|Input|Floor, s|Command, s|× floor|On two threads, s|Speed-up|Peak MB on two", bulk),
+    ]
+    write_file(out, "\n".join(lines).encode())
+    click.echo("\n".join(lines))
+
+
+def _pictures(name: str, inputs: Inputs) -> Iterator[list[str]]:
+    floor, models = Floor(name), [edgecount.load(name, threads=threads) for threads in (1, 2)]
+    for title, path in inputs.pictures.items():
+        rounds = [
+            [floor.of_images([path]), *(_call(model, path) for model in models)] for _ in range(REPEATS)
+        ]
+        least, one, two = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
+        seconds, megabytes = _command(name, path, threads=1, runs=REPEATS)
+        yield [
+            name,
+            title,
+            *(f"{value:.1f}" for value in (least, one)),
+            f"{one / least:.2f}",
+            f"{two:.1f}",
+            f"{1000 * seconds:.0f}",
+            f"{megabytes:.0f}",
+        ]
+
+
+def _bulk(name: str, inputs: Inputs, images: int, seconds: int) -> Iterator[list[str]]:
+    floor = Floor(name)
+    start_up, _ = _command(name, inputs.pictures["A thumbnail"], threads=1, runs=REPEATS)
+    for title, path, least in (
+        (f"{images // 10:,} images", inputs.few, floor.of_images(inputs.few.iterdir())),
+        (f"{seconds} s of video", inputs.video, floor.of_video(inputs.video)),
+    ):
+        (one, _), (two, megabytes) = (_command(name, path, threads) for threads in (1, 2))
+        over, speed_up = (one - start_up) / least, (one - start_up) / (two - start_up)
+        yield [
+            name,
+            title,
+            f"{least:.1f}",
+            f"{one:.1f}",
+            f"{over:.2f}",
+            f"{two:.1f}",
+            f"{speed_up:.2f}",
+            f"{megabytes:.0f}",
+        ]
+    two, megabytes = _command(name, inputs.many, threads=2)
+    yield [name, f"{images:,} images", "", "", "", f"{two:.1f}", "", f"{megabytes:.0f}"]
+
+
+def _call(model: Predictor, path: Path) -> float:
+    started = time.perf_counter()
+    model(path)
+    return time.perf_counter() - started
+
+
+def _command(name: str, source: Path, threads: int, runs: int = 1) -> tuple[float, float]:
+    options = "--model", name, "--threads", str(threads), "--format", "jsonl"
+    ((milliseconds, megabytes),) = time_commands(
+        [[sys.executable, "-m", "edgecount", "predict", str(source), *options]], runs
+    )
+    return milliseconds / 1000, megabytes
+
+
+def _table(header: str, rows: list[list[str]]) -> list[str]:
+    names = header.split("|")
+    return [*(f"| {' | '.join(row)} |" for row in (names, ["---"] * len(names), *rows)), ""]
+
+
+if __name__ == "__main__":
+    main()

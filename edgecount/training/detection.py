@@ -1,0 +1,158 @@
+"""A detector's training run: crops and object-free scenes in, a checkpoint with its card out."""
+
+import logging
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import cv2
+import msgspec
+import numpy as np
+import torch
+
+from edgecount import checkpoint
+from edgecount.data.samples import DataSet, Sample, hold_out
+from edgecount.evaluation.detection import Curve
+from edgecount.models.hog_svm import HogSvm
+from edgecount.registry import Entry
+from edgecount.training import augment, report, state, windows
+from edgecount.training.learner import Metrics
+from edgecount.training.mining import Miner, is_finished
+from edgecount.training.trainer import Schedule
+from edgecount_runtime.boxes import Boxes
+from edgecount_runtime.card import Pyramid, Score, Settings, Thresholds
+from edgecount_runtime.errors import InputError
+from edgecount_runtime.files import write_file
+from edgecount_runtime.images import Frame, fit, read_image
+
+PRECISION = 0.99
+"""What the default threshold must reach on the pasted scenes, which are kinder than real ones."""
+GALLERY = 5
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    entry: Entry,
+    data: Sequence[DataSet],
+    schedule: Schedule,
+    out: Path,
+    init: None = None,
+    thresholds: Thresholds | None = None,
+    settings: Settings | None = None,
+) -> Path:
+    (crops, held_crops), (scenes, held_scenes) = _split(data, "crops"), _split(data, "backgrounds")
+    card = msgspec.structs.replace(
+        entry.card,
+        thresholds=thresholds or entry.card.thresholds,
+        settings=entry.card.settings | (settings or {}),
+        trained_on=tuple(data_set.description for data_set in data),
+    )
+    rule, network = cast(Pyramid, card.input), cast(HogSvm, entry.build(card)).eval()
+    card = checkpoint.with_costs(card, network)
+    path = state.claim_checkpoint(out, card.name)
+    identity: state.Identity = msgspec.structs.asdict(schedule) | {
+        "model": card.name,
+        "settings": card.settings,
+        "data": state.fingerprint(_samples(crops + held_crops + scenes + held_scenes)),
+    }
+    saved = state.read_state(out, identity)
+    # A bad test image should stop the run now, not at its end.
+    for sample in (sample for data_set in data for sample in data_set.test):
+        _scene(sample, rule)
+
+    log.info("%s from %d crops and %d scenes", card.name, len(crops), len(scenes))
+    rng = np.random.default_rng(schedule.seed)
+    held = [windows.read_crop(crop, rule) for crop in held_crops]
+    validation = list(windows.pasted_scenes(held, held_scenes, rule, rng, schedule.augment))
+    miner = Miner(network, card, [windows.read_crop(c, rule) for c in crops], scenes, rng, schedule.augment)
+    history: list[Metrics] = []
+    if saved:
+        history, miner.negatives = saved["history"], list(saved["negatives"].numpy())
+        log.info("resuming after stage %d", len(history))
+    fitted = None
+    while not is_finished(history, schedule.epochs):
+        history.append(fitted := _stage(miner, validation, len(history) + 1, out))
+        state.save_state(
+            out, identity, {"history": history, "negatives": torch.tensor(np.stack(miner.negatives))}
+        )
+        report.log_epoch(history, schedule.epochs, out)
+
+    best = history[-1] if schedule.keep_last else max(history[::-1], key=lambda row: row["validation_ap"])
+    del miner.negatives[int(best["train_negatives"]) :]
+    if best is not fitted:
+        miner.fit()
+    torch.manual_seed(schedule.seed)
+    miner.finish()
+
+    # Test scenes are scored only after the choice.
+    curve = miner.score(validation)
+    threshold = _threshold(curve)
+    scores = _scores("pasted scenes", "validation", curve, threshold)
+    for data_set in data:
+        if data_set.test:
+            curve = miner.score(_scene(sample, rule) for sample in data_set.test)
+            scores += _scores(data_set.name, "test", curve, threshold)
+    log.info("kept stage %d, with a threshold of %g", best["epoch"], threshold)
+    for score in scores:
+        log.info("%s", score)
+    card = msgspec.structs.replace(card, input=rule.adjusted(threshold=threshold), scores=tuple(scores))
+    checkpoint.save_checkpoint(path, network, card)
+    return path
+
+
+def _stage(miner: Miner, validation: list[tuple[Frame, Boxes]], number: int, out: Path) -> Metrics:
+    started, fitted_to = time.perf_counter(), len(miner.negatives)
+    miner.fit()
+    hardest, false_positives = miner.mine()
+    miner.negatives += hardest
+    _save_gallery(hardest, miner.rule.window, out / f"hardest-{number}.png")
+    return {
+        "epoch": number,
+        "train_negatives": fitted_to,
+        "train_false_positives": false_positives,
+        "validation_ap": miner.score(validation).average_precision(),
+        "seconds": time.perf_counter() - started,
+    }
+
+
+def _split(data: Sequence[DataSet], part: str) -> tuple[list[Path], list[Path]]:
+    for data_set in data:
+        if len(getattr(data_set, part)) < 2:
+            raise InputError(
+                data_set.name,
+                "a detector needs at least two crops in positives/ and two scenes in negatives/",
+            )
+    splits = hold_out(
+        _samples([path for data_set in data for path in getattr(data_set, part)]), by_folder=False
+    )
+    return [sample.path for sample in splits[0]], [sample.path for sample in splits[1]]
+
+
+def _samples(paths: list[Path]) -> list[Sample]:
+    return [Sample(path, augment.NO_POINTS) for path in paths]
+
+
+def _scene(sample: Sample, rule: Pyramid) -> tuple[Frame, Boxes]:
+    return fit(read_image(sample.path).frame, rule), sample.boxes
+
+
+def _threshold(curve: Curve) -> float:
+    """The lowest that is precise enough, and never on the wrong side of the SVM's own boundary."""
+    scores, precision, _ = curve.points()
+    precise = scores[precision >= PRECISION]
+    return max(0.0, round(float(precise[-1]), 2)) if len(precise) else 0.0
+
+
+def _scores(data: str, split: str, curve: Curve, threshold: float) -> list[Score]:
+    metrics = {"ap": curve.average_precision()} | curve.at(threshold)
+    return [Score(data, split, curve.images, name, round(value, 4)) for name, value in metrics.items()]
+
+
+def _save_gallery(hardest: list[Frame], side: int, path: Path) -> None:
+    tiles = np.zeros((GALLERY**2, side, side, 1), np.uint8)
+    for tile, window in zip(tiles, hardest, strict=False):
+        tile[:] = window
+    sheet = tiles.reshape(GALLERY, GALLERY, side, side).swapaxes(1, 2).reshape(GALLERY * side, -1)
+    write_file(path, cv2.imencode(".png", cv2.resize(sheet, None, fx=3, fy=3))[1].tobytes())

@@ -1,0 +1,61 @@
+"""hog-svm beside dlib's HOG detector, from file to boxes on one thread. It needs `pip install dlib-bin`."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import click
+import cv2
+import dlib
+import numpy as np
+from runs import print_header, print_row
+
+import edgecount
+from edgecount.data import open_data
+from edgecount.evaluation.detection import Curve
+from edgecount_runtime.boxes import Boxes
+from edgecount_runtime.engines import ENGINES
+from edgecount_runtime.predictor import Predictor
+
+
+def with_ours(model: Predictor, path: Path) -> Boxes:
+    return np.array(model(path).boxes, np.float32).reshape(-1, 5)
+
+
+def with_dlib(detector: Callable, path: Path) -> Boxes:
+    """Upsampled twice, since its window is 80 pixels; in grey, its fastest."""
+    found, scores, _ = detector.run(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE), 2, -1)
+    corners = [(box.left(), box.top(), box.right() + 1, box.bottom() + 1) for box in found]
+    return np.column_stack([np.reshape(corners, (-1, 4)), scores]).astype(np.float32)
+
+
+@click.command(help=__doc__)
+@click.argument("faces", type=click.Path(exists=True, path_type=Path))
+def main(faces: Path) -> None:
+    cv2.setNumThreads(1)
+    detectors = {"dlib": partial(with_dlib, dlib.get_frontal_face_detector())}
+    for engine in ENGINES:
+        model = edgecount.load("hog-svm", engine=engine, threads=1, threshold=-math.inf)
+        detectors[f"hog-svm on {engine}"] = partial(with_ours, model)
+    curves, seconds = {name: Curve() for name in detectors}, dict.fromkeys(detectors, 0.0)
+    # They take turns on each image, so that a busy moment costs them alike.
+    for sample in open_data(faces).test:
+        for name, detect in detectors.items():
+            started = time.perf_counter()
+            found = detect(sample.path)
+            seconds[name] += time.perf_counter() - started
+            curves[name].add(found, sample.boxes)
+    print_header("Detector", "AP", "Seconds", "Times as fast as dlib")
+    for name, curve in curves.items():
+        print_row(
+            name,
+            f"{curve.average_precision():.3f}",
+            f"{seconds[name]:.1f}",
+            f"{seconds['dlib'] / seconds[name]:.1f}",
+        )
+
+
+if __name__ == "__main__":
+    main()

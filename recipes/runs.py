@@ -1,0 +1,32 @@
+"""What the scripts that compare training runs share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from edgecount.checkpoint import read_weights
+from edgecount_runtime.card import Card
+
+
+def trained(model: str, out: Path, *options: object) -> Card:
+    """The card of a run, which is made or resumed unless it has ended."""
+    path = out / f"{model}.safetensors"
+    if not (path.exists() and (card := read_weights(path)[1]) and card.scores):
+        command = [sys.executable, "-m", "edgecount", "train", "--model", model, "--out", out, *options]
+        subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
+        card = read_weights(path)[1]
+    assert card
+    return card
+
+
+def on_test(card: Card, metric: str) -> float:
+    return next(score.value for score in card.scores if (score.split, score.metric) == ("test", metric))
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print_row(*names)
+    print("|---" * len(names) + "|")

@@ -1,0 +1,62 @@
+"""Several frames at once, a thread each. That shares out decoding too, which an engine's threads do not."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from queue import SimpleQueue
+from typing import TypeVar
+
+from edgecount_runtime.cpu import LARGE_MACS
+from edgecount_runtime.errors import InputError
+from edgecount_runtime.modelfile import ModelFile
+from edgecount_runtime.predictor import Predictor
+
+Item = TypeVar("Item")
+Done = TypeVar("Done")
+Work = Callable[[Predictor, Item], Done]
+
+
+class Crew:
+    def __init__(self, model: Predictor) -> None:
+        self.model = model
+        # A large network keeps all its threads busy anyway, and each copy would cost its memory again.
+        self._size = model.threads if model.card.macs < LARGE_MACS else 1
+
+    def map(self, work: Work[Item, Done], items: Iterable[Item], *, alone: bool = False) -> Iterator[Done]:
+        """In order, and only a few ahead. If `items` fails, those before the failure still come.
+
+        `alone` takes one at a time with all the threads, which gives each its result soonest.
+        """
+        if alone or self._size == 1:
+            yield from (work(self.model, item) for item in items)
+            return
+        idle, failure = self._idle, None
+        pending: deque[Future[Done]] = deque()
+        with ThreadPoolExecutor(self._size) as pool:
+            try:
+                for item in items:
+                    pending.append(pool.submit(_with_any, idle, work, item))
+                    if len(pending) > 2 * self._size:
+                        yield pending.popleft().result()
+            except InputError as error:
+                failure = error
+            yield from (future.result() for future in pending)
+        if failure:
+            raise failure
+
+    @cached_property
+    def _idle(self) -> SimpleQueue[Predictor]:
+        """Loaded on the caller's thread: while an engine loads, standard output is diverted."""
+        idle: SimpleQueue[Predictor] = SimpleQueue()
+        for _ in range(self._size):
+            idle.put(Predictor(ModelFile(self.model.path, self.model.card), 1, self.model.cpus))
+        return idle
+
+
+def _with_any(idle: SimpleQueue[Predictor], work: Work[Item, Done], item: Item) -> Done:
+    model = idle.get()
+    try:
+        return work(model, item)
+    finally:
+        idle.put(model)

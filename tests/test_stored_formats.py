@@ -1,0 +1,63 @@
+"""Files that earlier releases wrote, which every later one must open. Never make them again."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import edgecount
+from edgecount.checkpoint import load_model
+from edgecount_runtime.cpu import Cpu
+from edgecount_runtime.live.config import read_site
+from edgecount_runtime.winners import Winner, saved_winner, winners_path
+from support import ROOT
+
+STORED = ROOT / "tests/fixtures"
+FRAME = STORED / "frame.png"
+
+
+def answer(model):
+    result = model(FRAME)
+    return result.scores["low"] if model.card.task == "level" else result.count
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "wanted", "error"),
+    [
+        ("0.1.0/mcnet-plain.onnx", 1, 0.8677, 0.002),
+        ("0.1.0/mcnet-plain.mnn", 1, 0.8677, 0.002),
+        ("0.2.0/litecount.int8.onnx", 2, 10.47, 0.2),
+    ],
+)
+def test_an_exported_file_gives_what_it_gave(name, version, wanted, error):
+    model = edgecount.load(STORED / name)
+    assert (model.card.version, answer(model)) == (version, pytest.approx(wanted, abs=error))
+
+
+@pytest.mark.parametrize("exported", ["0.1.0/mcnet-plain.onnx", "0.2.0/litecount.int8.onnx"])
+def test_a_checkpoint_exports_as_it_did(cli, exported):
+    before = edgecount.load(STORED / exported)
+    checkpoint = before.path.with_name(f"{before.card.name}.safetensors")
+    assert load_model(checkpoint).card.same_model(before.card)
+    assert cli("export", "--checkpoint", checkpoint, "--format", "onnx", "--out", "out").exit_code == 0
+    assert answer(edgecount.load("out")) == pytest.approx(answer(before), rel=0.1)  # one is int8
+
+
+def test_results_give_their_table(cli):
+    shutil.copy(STORED / "0.1.0/results.json", ".")
+    assert cli("bench", "--from", "results.json").exit_code == 0
+    assert "edgecount onnxruntime int8" in Path("results.md").read_text()
+
+
+def test_a_saved_winner_still_holds():
+    winners_path().parent.mkdir(parents=True)
+    shutil.copy(STORED / "0.1.0/auto.json", winners_path())
+    board = Cpu("aarch64", "Arm 4× A53 + 2× A72", frozenset())
+    assert saved_winner(board, "mcnet") == Winner("mnn", "fp32", "big")
+
+
+def test_a_site_file_opens(monkeypatch):
+    for name in "CAMERA_PASSWORD", "MQTT_PASSWORD":
+        monkeypatch.setenv(name, "secret")
+    site = read_site(STORED / "0.2.0/site.toml")
+    assert [zone.name for zone in site.cameras[0].zones] == ["Door A", "Door B"]
