@@ -6,7 +6,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # MNN's x86-64 wheel asks for an executable stack, which glibc 2.41 and later refuse without this.
 export GLIBC_TUNABLES ?= glibc.rtld.execstack=2
 
-.PHONY: install demo test lint install-check image image-tar arm-check results watch-results litecount
+.PHONY: install demo test lint install-check image image-tar arm-check results watch-results predict-results litecount hog-svm hog-comparison dlib-comparison
 
 install: $(INSTALLED)
 
@@ -61,6 +61,8 @@ results: install image
 	$(BENCH) --device rk3399 --model mcnet $(PLATFORMS) --out benchmarks/results/emulated-speed
 	$(BENCH) --device rk3399 --table resolutions --model edgecount/weights/litecount/litecount.mnn \
 		$(STREETS) --size 1024x768 --out benchmarks/results/emulated-counters
+	$(BENCH) --device rk3399 --table resolutions --model hog-svm $(PLATFORMS) --size 640x480 \
+		--out benchmarks/results/emulated-detector
 	$(BENCH) --device rk3399 --table networks $(PLATFORMS) --out benchmarks/results/emulated-networks
 
 # Train and export the shipped litecount again, resuming if it was stopped.
@@ -80,3 +82,20 @@ litecount: install
 
 watch-results: install
 	$(BIN)/python -m watch_bench "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out benchmarks/results/watch
+
+predict-results: install
+	$(BIN)/python -m predict_bench "$(EDGECOUNT_DATA)/shanghaitech/part_B_final/test_data/images" \
+		--model litecount --model mcnet --model hog-svm --out benchmarks/results/predict.md
+
+# Train and export the shipped face detector again.
+FACES = "$(EDGECOUNT_DATA)/faces"
+hog-svm: install
+	$(BIN)/edgecount train --model hog-svm --data $(FACES)
+	$(BIN)/edgecount export --checkpoint runs/hog-svm/hog-svm.safetensors
+
+hog-comparison: install
+	$(BIN)/python recipes/compare_hog.py $(FACES)
+
+dlib-comparison: install
+	$(BIN)/pip install dlib-bin
+	$(BIN)/python recipes/compare_dlib.py $(FACES)

@@ -67,8 +67,8 @@ def load_model(path: Path, name: str | None = None, thresholds: Thresholds | Non
         raise ModelError(path, f"has learnt the levels {card.ranges}; for others, train {name} again")
     card = card or msgspec.structs.replace(entry.card, weights_id=_weights_id(state))
     if thresholds and thresholds != card.thresholds:
-        # What was measured under other thresholds no longer holds.
-        card = msgspec.structs.replace(card, thresholds=thresholds, scores=())
+        still_true = tuple(score for score in card.scores if score.metric != "accuracy")
+        card = msgspec.structs.replace(card, thresholds=thresholds, scores=still_true)
     try:
         network = entry.build(card)
     except EdgecountError as error:

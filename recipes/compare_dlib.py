@@ -14,14 +14,14 @@ from runs import print_header, print_row
 
 import edgecount
 from edgecount.data import open_data
-from edgecount.evaluation.detection import Curve
+from edgecount.evaluation.curve import Curve
 from edgecount_runtime.boxes import Boxes
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.predictor import Predictor
 
 
 def with_ours(model: Predictor, path: Path) -> Boxes:
-    return np.array(model(path).boxes, np.float32).reshape(-1, 5)
+    return model(path).as_array()
 
 
 def with_dlib(detector: Callable, path: Path) -> Boxes:

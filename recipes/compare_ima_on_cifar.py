@@ -14,11 +14,13 @@ from torch.nn import functional
 from torch.utils.data import default_collate
 
 from edgecount.checkpoint import with_costs
-from edgecount.data.samples import Sample, children, hold_out, images_in
+from edgecount.data.files import children, images_in
+from edgecount.data.samples import Sample, hold_out
 from edgecount.models import baselines
 from edgecount.models.ima import IMA
 from edgecount.training.learner import Batch, Learner, Lesson, Metrics, means
-from edgecount.training.trainer import Schedule, Trainer
+from edgecount.training.schedule import Schedule
+from edgecount.training.trainer import Trainer
 from edgecount_export.graph import network_input
 from edgecount_runtime.card import Card, FixedSize
 from edgecount_runtime.images import fit, read_image

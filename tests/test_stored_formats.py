@@ -1,5 +1,6 @@
 """Files that earlier releases wrote, which every later one must open. Never make them again."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -46,7 +47,7 @@ def test_a_checkpoint_exports_as_it_did(cli, exported):
 def test_results_give_their_table(cli):
     shutil.copy(STORED / "0.1.0/results.json", ".")
     assert cli("bench", "--from", "results.json").exit_code == 0
-    assert "edgecount onnxruntime int8" in Path("results.md").read_text()
+    assert re.search(r"edgecount +\| onnxruntime +\| int8 .* 6\.48 ", Path("results.md").read_text())
 
 
 def test_a_saved_winner_still_holds():

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from edgecount_bench.schema import STAGES, Results, Row
 from edgecount_bench.tables import cost, cost_name
-from edgecount_runtime.files import replacing
+from edgecount_runtime.files import save_figure
 
 
 def plot(results: Results, title: str, path: Path) -> None:
@@ -31,8 +31,7 @@ def plot(results: Results, title: str, path: Path) -> None:
     if panels == 2:
         axes[1].barh(places, [row.energy.joules if row.energy else np.nan for row in rows], color="grey")
         axes[1].set(xlabel="joules a frame")
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=80)
+    save_figure(figure, path, dpi=80)
 
 
 def _stage_cost(row: Row, stage: str) -> float:

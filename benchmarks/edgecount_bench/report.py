@@ -69,7 +69,7 @@ def markdown(results: Results) -> str:
     parts = [
         f"# {_TITLES[results.plan.table]}",
         "\n".join(f"- {line}" for line in lines if line),
-        _grid(table(results)),
+        grid(table(results)),
     ]
     if results.startup:
         rows: list[Cells] = [
@@ -83,11 +83,11 @@ def markdown(results: Results) -> str:
             }
             for start in results.startup
         ]
-        parts += ["## Start-up", _grid(rows)]
+        parts += ["## Start-up", grid(rows)]
     return "\n\n".join(parts) + "\n"
 
 
-def _grid(rows: list[Cells]) -> str:
+def grid(rows: list[Cells]) -> str:
     if not rows:
         return "No case has finished."
     lines = [list(rows[0]), *([_text(value) for value in cells.values()] for cells in rows)]

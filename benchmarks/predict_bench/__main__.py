@@ -15,7 +15,9 @@ import numpy as np
 import edgecount
 from edgecount.registry import SHIPPED
 from edgecount_bench.machine import describe_machine
+from edgecount_bench.report import grid
 from edgecount_bench.startup import time_commands
+from edgecount_bench.tables import Cells
 from edgecount_runtime.files import write_file
 from edgecount_runtime.images import Frame
 from edgecount_runtime.predictor import Predictor
@@ -77,14 +79,16 @@ def main(photographs: Path, models: tuple[str, ...], images: int, seconds: int, 
         f" {SMALL[0]}×{SMALL[1]}.",
         "- The command's times include its start-up; its ratios leave out the thumbnail's time.",
         "",
-        *_table("Model|Picture|Floor, ms|API, ms|× floor|API on two threads, ms|Command, ms|Peak MB", single),
-        *_table("Model|Input|Floor, s|Command, s|× floor|On two threads, s|Speed-up|Peak MB on two", bulk),
+        grid(single),
+        "",
+        grid(bulk),
+        "",
     ]
     write_file(out, "\n".join(lines).encode())
     click.echo("\n".join(lines))
 
 
-def _pictures(name: str, inputs: Inputs) -> Iterator[list[str]]:
+def _pictures(name: str, inputs: Inputs) -> Iterator[Cells]:
     floor, models = Floor(name), [edgecount.load(name, threads=threads) for threads in (1, 2)]
     for title, path in inputs.pictures.items():
         rounds = [
@@ -92,38 +96,38 @@ def _pictures(name: str, inputs: Inputs) -> Iterator[list[str]]:
         ]
         least, one, two = (1000 * statistics.median(times) for times in zip(*rounds, strict=True))
         seconds, megabytes = _command(name, path, threads=1, runs=REPEATS)
-        yield [
-            name,
-            title,
-            *(f"{value:.1f}" for value in (least, one)),
-            f"{one / least:.2f}",
-            f"{two:.1f}",
-            f"{1000 * seconds:.0f}",
-            f"{megabytes:.0f}",
-        ]
+        yield {
+            "model": name,
+            "picture": title,
+            "floor ms": least,
+            "API ms": one,
+            "× floor": one / least,
+            "API ms, two threads": two,
+            "command ms": 1000 * seconds,
+            "peak MB": megabytes,
+        }
 
 
-def _bulk(name: str, inputs: Inputs, images: int, seconds: int) -> Iterator[list[str]]:
+def _bulk(name: str, inputs: Inputs, images: int, seconds: int) -> Iterator[Cells]:
     floor = Floor(name)
     start_up, _ = _command(name, inputs.pictures["A thumbnail"], threads=1, runs=REPEATS)
     for title, path, least in (
         (f"{images // 10:,} images", inputs.few, floor.of_images(inputs.few.iterdir())),
         (f"{seconds} s of video", inputs.video, floor.of_video(inputs.video)),
+        (f"{images:,} images", inputs.many, None),  # only to show that memory does not grow
     ):
-        (one, _), (two, megabytes) = (_command(name, path, threads) for threads in (1, 2))
-        over, speed_up = (one - start_up) / least, (one - start_up) / (two - start_up)
-        yield [
-            name,
-            title,
-            f"{least:.1f}",
-            f"{one:.1f}",
-            f"{over:.2f}",
-            f"{two:.1f}",
-            f"{speed_up:.2f}",
-            f"{megabytes:.0f}",
-        ]
-    two, megabytes = _command(name, inputs.many, threads=2)
-    yield [name, f"{images:,} images", "", "", "", f"{two:.1f}", "", f"{megabytes:.0f}"]
+        one = _command(name, path, threads=1)[0] if least else None
+        two, megabytes = _command(name, path, threads=2)
+        yield {
+            "model": name,
+            "input": title,
+            "floor s": least,
+            "command s": one,
+            "× floor": one and least and (one - start_up) / least,
+            "command s, two threads": two,
+            "speed-up": one and (one - start_up) / (two - start_up),
+            "peak MB, two threads": megabytes,
+        }
 
 
 def _call(model: Predictor, path: Path) -> float:
@@ -138,11 +142,6 @@ def _command(name: str, source: Path, threads: int, runs: int = 1) -> tuple[floa
         [[sys.executable, "-m", "edgecount", "predict", str(source), *options]], runs
     )
     return milliseconds / 1000, megabytes
-
-
-def _table(header: str, rows: list[list[str]]) -> list[str]:
-    names = header.split("|")
-    return [*(f"| {' | '.join(row)} |" for row in (names, ["---"] * len(names), *rows)), ""]
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def evaluate(
     split = split or ("test" if data.test else "validation" if trained_here else "all")
     if not (samples := data.split(split)):
         raise InputError(
-            root, "has no test/ folder of labelled scenes" if data.crops else f"has no {split} frames"
+            root, "is scored only on labelled scenes in test/" if data.crops else f"has no {split} frames"
         )
     with click.progressbar(samples, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         scores, failures = evaluation.evaluate(model, samples, bar.update)
@@ -49,13 +49,13 @@ def evaluate(
 
     card = model.card
     fields = {"model": card.name, "engine": model.engine, "precision": card.precision, "data": data.name}
-    report = json.dumps(
-        fields | {"split": split, "thresholds": card.thresholds} | scores.fields() | {"failed": len(failures)}
-    )
+    has_levels = card.task != "detection"
+    thresholds = {"thresholds": card.thresholds} if has_levels else {}
+    report = json.dumps(fields | {"split": split} | thresholds | scores.fields() | {"failed": len(failures)})
     if output == "json":
         click.echo(report)
     else:
-        levels = "" if card.task == "detection" else f"; {card.ranges}"
+        levels = f"; {card.ranges}" if has_levels else ""
         click.echo(f"{card.name} ({model.engine}, {card.precision}) on {data.name}, {split} frames{levels}")
         click.echo(scores.table())
     if out:

@@ -48,13 +48,9 @@ def _model(model: str) -> Iterator[tuple[str, str]]:
         file.check_whole()
     card = files[0].card
     yield "model", f"{card.name}, weights {card.weights_id}"
+    yield "task", f"{card.task}: {card.ranges} people"
     if isinstance(card.input, Pyramid):
-        yield (
-            "task",
-            f"{card.task}: from {card.input.min_size} pixels, at a threshold of {card.input.threshold:g}",
-        )
-    else:
-        yield "task", f"{card.task}: {card.ranges} people"
+        yield "finds", f"from {card.input.min_size} pixels, at a threshold of {card.input.threshold:g}"
     size = f"{card.input.width}×{card.input.height}"
     takes = size if isinstance(card.input, FixedSize) else f"any size; at {size}"
     yield "network", f"{takes}, {card.parameters:,} parameters, {card.macs:,} MACs"

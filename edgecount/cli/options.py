@@ -12,6 +12,7 @@ from edgecount_runtime.card import MAX_SIDE, MIN_OBJECT_SIZE, PRECISIONS, Thresh
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError
 from edgecount_runtime.loading import MAX_THREADS
+from edgecount_runtime.sources import MAX_RATE, MIN_RATE
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -53,6 +54,18 @@ def _check_number(ctx: click.Context, param: click.Parameter, value: float | Non
 fold_option = click.option(
     "--fold", type=click.IntRange(1, 5), help="For a set with no test frames: that fifth of it is the test."
 )
+
+
+def rate_option(
+    text: str, default: float | None = None
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--rate", type=float, callback=_check_rate, default=default, help=text)
+
+
+def _check_rate(ctx: click.Context, param: click.Parameter, rate: float | None) -> float | None:
+    if rate is not None and not MIN_RATE <= rate <= MAX_RATE:  # click's own range lets nan through
+        raise click.BadParameter(f"must be from {MIN_RATE:g} to {MAX_RATE:g}")
+    return rate
 
 
 def thresholds_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -1,6 +1,5 @@
 import logging
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,25 +7,13 @@ import click
 import cv2
 
 import edgecount
-from edgecount.cli.options import FOLDER, loading_options
+from edgecount.cli.options import FOLDER, loading_options, rate_option
 from edgecount_runtime.batch import predict_all
 from edgecount_runtime.cores import running_on
 from edgecount_runtime.sinks import SINKS
-from edgecount_runtime.sources import DEFAULT_RATE, MAX_RATE, MIN_RATE
+from edgecount_runtime.sources import DEFAULT_RATE
 
 log = logging.getLogger(__name__)
-
-
-def rate_option(
-    text: str, default: float | None = None
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option("--rate", type=float, callback=_check_rate, default=default, help=text)
-
-
-def _check_rate(ctx: click.Context, param: click.Parameter, rate: float | None) -> float | None:
-    if rate is not None and not MIN_RATE <= rate <= MAX_RATE:  # click's own range lets nan through
-        raise click.BadParameter(f"must be from {MIN_RATE:g} to {MAX_RATE:g}")
-    return rate
 
 
 @click.command()

@@ -64,7 +64,7 @@ def train(
     settings = dict(_setting(change, entry.card) for change in changes)
     with needs_extra("train"):
         from edgecount.data import open_data
-        from edgecount.training.trainer import Schedule
+        from edgecount.training.schedule import Schedule
 
         run = pkgutil.resolve_name(entry.recipe.run)
     checkpoint = run(

@@ -9,8 +9,7 @@ import cv2
 from click.core import ParameterSource
 
 import edgecount
-from edgecount.cli.options import PATH, loading_options, needs_extra
-from edgecount.cli.predict import rate_option
+from edgecount.cli.options import PATH, loading_options, needs_extra, rate_option
 from edgecount.registry import MODELS
 from edgecount_runtime.errors import InputError, ModelError
 from edgecount_runtime.live.address import public_name

@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from edgecount.data.samples import DataSet, Sample, as_points, children, labelled_images, read_mat
+from edgecount.data.files import as_points, children, labelled_images, read_mat
+from edgecount.data.samples import DataSet, Sample
 
 SCENES = "fixed cameras that look down along Beijing bus platforms, in portrait"
 _BRT_NAME = re.compile(r"[12]-201[67]\d{10}")

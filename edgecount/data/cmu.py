@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from edgecount.data.files import children, images_in
 from edgecount.data.marks import read_labels
-from edgecount.data.samples import DataSet, Sample, children, images_in
+from edgecount.data.samples import DataSet, Sample
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.tables import plain_number
 

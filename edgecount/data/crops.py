@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from edgecount.data import cmu, own_labels
-from edgecount.data.samples import DataSet, children, images_in
+from edgecount.data.files import children, images_in
+from edgecount.data.samples import DataSet
 from edgecount_runtime.errors import InputError
 
 _FOLDERS = ("positives", "negatives", "test")
@@ -18,15 +19,17 @@ def read(root: Path) -> DataSet | None:
             break
     else:
         return None
-    scenes = test and (cmu.read(test) or own_labels.read(test))
+    scenes = test and (cmu.read(test) or own_labels.read(test, of_people=False))
     if test and not scenes:
         raise InputError(test, "has no labels; add its boxes as CSV, COCO or LabelMe, or move it away")
+    if not (crops := list(images_in(positives))):
+        raise InputError(positives, "holds no image")
     faces = names is _FACE_FOLDERS
     return DataSet(
         "CMU+MIT" if faces else root.resolve().name,
         train=[],
         test=scenes.split("all") if scenes else [],
         scenes="Caltech Web Faces, and face-free scenes" if faces else "",
-        crops=list(images_in(positives)),
+        crops=crops,
         backgrounds=list(images_in(negatives)),
     )

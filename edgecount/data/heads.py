@@ -33,12 +33,12 @@ def samples_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[Sam
         log.warning(
             "%s", sign.error("fits its image only before EXIF rotation, so the file's labels are turned too")
         )
+    boxed = all(len(mark.coordinates) == 4 for entry in entries for mark in entry.marks)
     for image, (entry, turn) in zip(images, pairs, strict=True):
         heads = _heads(entry, turn.stored_size if as_stored else turn.upright_size)
         ends = np.array([(*mark.coordinates[:2], *mark.coordinates[-2:]) for mark in entry.marks], np.float32)
         if as_stored:
             heads, ends = turn.turn_upright(heads), turn.turn_upright(ends.reshape(-1, 2))
-        boxed = all(len(mark.coordinates) == 4 for mark in entry.marks)
         yield Sample(image, heads, np.sort(ends.reshape(-1, 2, 2), axis=1).reshape(-1, 4) if boxed else None)
 
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample, children, images_in
+from edgecount.data.files import children, images_in
+from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample
 from edgecount_runtime.card import LEVELS
 from edgecount_runtime.errors import InputError
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edgecount.data.samples import DataSet, Sample, as_points, children, images_in, read_mat
+from edgecount.data.files import as_points, children, images_in, read_mat
+from edgecount.data.samples import DataSet, Sample
 from edgecount_runtime.errors import InputError
 
 TRAIN_FRAMES = 800

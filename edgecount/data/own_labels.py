@@ -8,10 +8,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from edgecount.data import csv_labels, json_labels
+from edgecount.data.files import images_in
 from edgecount.data.heads import samples_of_file
 from edgecount.data.image_index import ImageIndex
 from edgecount.data.marks import Labelled
-from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample, images_in
+from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample
 from edgecount_runtime.sources import list_files
 
 PEOPLE = {"person", "persons", "people", "pedestrian", "human", "head", "heads", "face"}
@@ -20,13 +21,13 @@ READERS = {".csv": csv_labels.read, ".tsv": csv_labels.read, ".json": json_label
 log = logging.getLogger(__name__)
 
 
-def read(root: Path) -> DataSet | None:
+def read(root: Path, *, of_people: bool = True) -> DataSet | None:
     files = [
         found for path in list_files(root, READERS.keys()) if (found := READERS[path.suffix.lower()](path))
     ]
     if not (entries := [entry for file in files for entry in file]):
         return None
-    _keep_people(entries)
+    (_keep_people if of_people else _check_one_class)(entries)
     images = list(images_in(root))
     index = ImageIndex(root, images)
     labelled: dict[Path, Labelled] = {}
@@ -72,6 +73,13 @@ def _keep_people(entries: list[Labelled]) -> None:
         log.warning(
             "passed over what is not people: %s", ", ".join(f"{n} {kind!r}" for kind, n in others.items())
         )
+
+
+def _check_one_class(entries: list[Labelled]) -> None:
+    """Nothing tells which of several a detector is for."""
+    if len(used := {_class(mark.kind) for entry in entries for mark in entry.marks}) > 1:
+        found = ", ".join(map(repr, sorted(used)[:8]))
+        raise entries[0].error(f"the classes are {found}; keep only the one to detect")
 
 
 def _class(name: str) -> str:

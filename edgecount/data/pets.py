@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount.data.samples import DataSet, Sample, as_points, head_of_body, images_in
+from edgecount.data.files import as_points, images_in
+from edgecount.data.samples import DataSet, Sample, head_of_body
 from edgecount_runtime.errors import InputError, describe
 from edgecount_runtime.sources import list_files
 

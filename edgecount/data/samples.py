@@ -1,18 +1,17 @@
 """Labelled frames, whatever layout they came in."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
-import scipy.io
 from numpy.typing import NDArray
 
 from edgecount_runtime.card import Card, Thresholds, level_index
-from edgecount_runtime.errors import InputError, describe
-from edgecount_runtime.images import IMAGE_SUFFIXES
-from edgecount_runtime.sources import list_files
+from edgecount_runtime.errors import InputError
+
+T = TypeVar("T")
 
 VALIDATION_EVERY = 8
 """One block of neighbouring frames in so many is held out."""
@@ -111,10 +110,10 @@ class DataSet:
 
 def is_scored_by_count(card: Card, samples: Sequence[Sample]) -> bool:
     """A counter gives a level too, so it can be scored on frames that have no more than that."""
-    return card.task != "level" and all(sample.has_points for sample in samples)
+    return card.task == "density" and all(sample.has_points for sample in samples)
 
 
-def hold_out(samples: Sequence[Sample], *, by_folder: bool = True) -> tuple[list[Sample], list[Sample]]:
+def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
     """Split into training and validation frames.
 
     Neighbours in time are near-duplicates, so whole blocks are held out. Each image folder (a
@@ -122,56 +121,25 @@ def hold_out(samples: Sequence[Sample], *, by_folder: bool = True) -> tuple[list
     """
     folders: dict[Path, list[Sample]] = {}
     for sample in samples:
-        folders.setdefault(sample.path.parent if by_folder else Path(), []).append(sample)
+        folders.setdefault(sample.path.parent, []).append(sample)
     train: list[Sample] = []
     validation: list[Sample] = []
-    for frames in folders.values():
-        blocks = min(len(frames), VALIDATION_EVERY if len(frames) < 4 * MAX_BLOCKS else MAX_BLOCKS)
-        for position, sample in enumerate(frames):
-            block = position * blocks // len(frames)
-            held = blocks > 1 and block % VALIDATION_EVERY == min(blocks, VALIDATION_EVERY) // 2
-            (validation if held else train).append(sample)
+    for kept, held in map(hold_out_blocks, folders.values()):
+        train += kept
+        validation += held
     return train, validation
+
+
+def hold_out_blocks(items: Sequence[T]) -> tuple[list[T], list[T]]:
+    blocks = min(len(items), VALIDATION_EVERY if len(items) < 4 * MAX_BLOCKS else MAX_BLOCKS)
+    kept: list[T] = []
+    held: list[T] = []
+    for position, item in enumerate(items):
+        block = position * blocks // len(items)
+        is_held = blocks > 1 and block % VALIDATION_EVERY == min(blocks, VALIDATION_EVERY) // 2
+        (held if is_held else kept).append(item)
+    return kept, held
 
 
 def head_of_body(centre_x: float, centre_y: float, height: float) -> tuple[float, float]:
     return centre_x, centre_y - 0.4 * height
-
-
-def children(folder: Path) -> dict[str, Path]:
-    """A folder's entries by lower-case name."""
-    return {path.name.lower(): path for path in sorted(folder.iterdir())} if folder.is_dir() else {}
-
-
-def images_in(folder: Path) -> Iterable[Path]:
-    return list_files(folder, IMAGE_SUFFIXES)
-
-
-def labelled_images(images: Path, labels: Path, pattern: str) -> Iterator[tuple[Path, Path]]:
-    """Each image with its label file, whose name is `pattern` around the image's stem."""
-    files = children(labels)
-    for image in images_in(images):
-        name = pattern.format(image.stem)
-        if name.lower() not in files:
-            raise InputError(image, f"has no label file {name} in {labels}")
-        yield image, files[name.lower()]
-
-
-def read_mat(path: Path, key: str) -> NDArray[Any]:
-    try:
-        with path.open("rb") as file:
-            variables = scipy.io.loadmat(file, variable_names=[key])
-    except Exception as error:  # SciPy raises many kinds for a damaged file
-        raise InputError(path, f"cannot be read as a MATLAB file: {describe(error)}") from error
-    if key not in variables:
-        raise InputError(path, f"has no variable `{key}`")
-    return np.asarray(variables[key])
-
-
-def as_points(values: Any, path: Path) -> NDArray[np.float32]:
-    points = np.asarray(values)
-    if not points.size:
-        return np.empty((0, 2), np.float32)
-    if points.dtype.kind not in "fiu" or points.shape[1:] != (2,) or not np.isfinite(points).all():
-        raise InputError(path, f"head points must be N×2 finite numbers, not {points.dtype} {points.shape}")
-    return points.astype(np.float32)

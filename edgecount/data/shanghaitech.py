@@ -4,7 +4,8 @@ import filecmp
 import re
 from pathlib import Path
 
-from edgecount.data.samples import DataSet, Sample, as_points, children, labelled_images, read_mat
+from edgecount.data.files import as_points, children, labelled_images, read_mat
+from edgecount.data.samples import DataSet, Sample
 from edgecount_runtime.errors import InputError
 
 _SCENES = {"A": "photographs of dense crowds", "B": "busy streets in Shanghai, seen from above"}

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from edgecount.data.files import as_points, children, labelled_images, read_mat
 from edgecount.data.orientation import Orientation
-from edgecount.data.samples import DataSet, Sample, as_points, children, labelled_images, read_mat
+from edgecount.data.samples import DataSet, Sample
 
 SCENES = "photographs of very dense crowds"
 

@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 from edgecount.data.samples import Sample
 from edgecount_runtime.draw import heat_map
 from edgecount_runtime.errors import printable
-from edgecount_runtime.files import replacing
+from edgecount_runtime.files import save_figure
 from edgecount_runtime.images import read_image, rescale
-from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.results import DensityResult
+from edgecount_runtime.results import DensityResult, Result
 
 WORST = 6
 
@@ -29,14 +28,12 @@ class _Case(NamedTuple):
 
 
 class DensityScores:
-    def __init__(self, model: Predictor) -> None:
-        self._model = model
+    def __init__(self) -> None:
         self._truth: list[int] = []
         self._counted: list[float] = []
         self._worst: list[_Case] = []
 
-    def add(self, sample: Sample) -> None:
-        result = self._model(sample.path)
+    def add(self, sample: Sample, result: Result) -> None:
         assert isinstance(result, DensityResult)
         self._truth.append(sample.count)
         self._counted.append(result.count)
@@ -67,11 +64,10 @@ class DensityScores:
         return "\n".join(lines)
 
     def plot(self, folder: Path) -> list[Path]:
-        figures = {folder / "counts.png": self._scatter(), folder / "worst.png": self._gallery()}
-        for path, figure in figures.items():
-            with replacing(path) as draft:
-                figure.savefig(draft, dpi=110)
-        return list(figures)
+        return [
+            save_figure(self._scatter(), folder / "counts.png"),
+            save_figure(self._gallery(), folder / "worst.png"),
+        ]
 
     def _scatter(self) -> Figure:
         figure = Figure(figsize=(5, 5), layout="constrained")

@@ -8,23 +8,22 @@ from matplotlib.figure import Figure
 from sklearn import metrics
 
 from edgecount.data.samples import Sample
-from edgecount_runtime.files import replacing
-from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.results import DetectionResult, LevelResult
+from edgecount_runtime.card import Card
+from edgecount_runtime.files import save_figure
+from edgecount_runtime.results import DetectionResult, LevelResult, Result
 
 
 class LevelScores:
-    def __init__(self, model: Predictor) -> None:
-        self._model, self.labels = model, model.card.labels
+    def __init__(self, card: Card) -> None:
+        self._thresholds, self.labels = card.thresholds, card.labels
         self._truth: list[int] = []
         self._scores: list[list[float]] = []
 
-    def add(self, sample: Sample) -> None:
-        result = self._model(sample.path)
+    def add(self, sample: Sample, result: Result) -> None:
         assert not isinstance(result, DetectionResult)
         scores = result.scores if isinstance(result, LevelResult) else {result.level: 1.0}
         self._scores.append([scores.get(label, 0.0) for label in self.labels])
-        self._truth.append(sample.level(self._model.card.thresholds))
+        self._truth.append(sample.level(self._thresholds))
 
     def fields(self) -> dict[str, Any]:
         predicted = np.argmax(self._scores, axis=1)
@@ -60,9 +59,7 @@ class LevelScores:
             title = f"{self.labels[level]}: " + ("no such frames" if average is None else f"AP {average:.3f}")
             axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1.02), ylim=(0, 1.02))
             axes.grid(alpha=0.3)
-        with replacing(path := folder / "precision_recall.png") as draft:
-            figure.savefig(draft, dpi=110)
-        return [path]
+        return [save_figure(figure, folder / "precision_recall.png")]
 
     def _average_precision(self, level: int) -> float | None:
         if level not in self._truth:

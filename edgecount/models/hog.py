@@ -38,10 +38,11 @@ class Hog(nn.Module):
         apart = self.spacing * step
         taps = np.convolve(np.ones(apart), np.ones(inner - cells * apart + 1))
         pooling = np.outer(taps, taps) / taps.sum() ** 2
+        spare = -(bins + 2) % 4  # engines pool fast only with channels in fours
         constants = {
-            "normals": _normals(bins),
-            "pooling": np.tile(pooling, (bins + 2, 1, 1, 1)),
-            "mixing": _mixing(bins)[: self.channels, :, None, None],
+            "normals": np.vstack([_normals(bins), np.zeros((spare, 1, 3, 3))]),
+            "pooling": np.tile(pooling, (bins + 2 + spare, 1, 1, 1)),
+            "mixing": np.pad(_mixing(bins), ((0, 0), (0, spare)))[: self.channels, :, None, None],
             "energy": np.tile(np.arange(self.channels) < bins, (self.channels, 1))[:, :, None, None],
         }
         for name, values in constants.items():

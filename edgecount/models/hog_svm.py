@@ -10,8 +10,10 @@ from torch.nn import functional
 from edgecount.models.hog import Hog
 from edgecount_runtime.card import Card, Pyramid
 
-BEST = 64
+BEST = 128
 """How many windows a call gives."""
+VIEWS = 8
+"""The ways in which training can turn a scene."""
 _NO_PEAK = 1000.0
 
 Count = Annotated[int, msgspec.Meta(ge=1, le=100_000)]
@@ -27,7 +29,7 @@ class Settings(msgspec.Struct):
     random_negatives: Count
     per_image: Count
     per_stage: Count
-    views: Annotated[int, msgspec.Meta(ge=1, le=8)]
+    views: Annotated[int, msgspec.Meta(ge=1, le=VIEWS)]
 
 
 class Rbf(nn.Module):

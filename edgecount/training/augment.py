@@ -112,7 +112,7 @@ def blank(width: int, height: int, rng: Generator) -> Frame:
 
 def tumble(frame: Frame, rng: Generator) -> Frame:
     """Turned, and in other colours. An empty scene is still empty, and there are few of them."""
-    return np.ascontiguousarray(np.rot90(frame, rng.integers(4))[..., rng.permutation(3)])
+    return np.ascontiguousarray(np.rot90(frame, int(rng.integers(4)))[..., rng.permutation(3)])
 
 
 def print_spots(frame: Frame, rng: Generator) -> Frame:
@@ -123,8 +123,8 @@ def print_spots(frame: Frame, rng: Generator) -> Frame:
     if rng.random() < 0.3:
         field *= 0.25
         field[::2, ::2] += 2
-    field = cv2.resize(field.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
-    ink = np.clip((field - rng.uniform(0, 1.2)) * rng.uniform(1, 6), 0, 1)[..., None]
+    smooth = cv2.resize(field.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
+    ink = np.clip((smooth - rng.uniform(0, 1.2)) * rng.uniform(1, 6), 0, 1)[..., None]
     cloth = cv2.GaussianBlur(frame, (9, 9), 0) if rng.random() < 0.5 else blank(width, height, rng)
     colour = rng.uniform(0, 255, 3) * rng.random() ** 2
     printed = (cloth + ink * (colour - cloth).astype(np.float32)).astype(np.uint8)

@@ -14,7 +14,8 @@ from edgecount.data.samples import DataSet, Sample
 from edgecount.registry import Entry
 from edgecount.training import state
 from edgecount.training.learner import Learner, Lesson
-from edgecount.training.trainer import Schedule, Trainer
+from edgecount.training.schedule import Schedule
+from edgecount.training.trainer import Trainer
 from edgecount_runtime.card import LEVELS, Card, Score, Settings, Thresholds
 from edgecount_runtime.errors import EdgecountError, InputError
 from edgecount_runtime.images import read_image

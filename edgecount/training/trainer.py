@@ -17,25 +17,13 @@ from torch.utils.data import DataLoader, Dataset
 from edgecount.data.samples import Sample
 from edgecount.training import report
 from edgecount.training.learner import Batch, Learner, Metrics, means
+from edgecount.training.schedule import Schedule
 from edgecount.training.state import Identity, read_state, save_state
 from edgecount_runtime.cpu import Cpu
 from edgecount_runtime.errors import EdgecountError
 
 MIN_EPOCH_EXAMPLES = 128
 """A smaller set is repeated, so that an epoch is worth its validation."""
-
-
-class Schedule(msgspec.Struct, frozen=True):
-    epochs: int
-    batch_size: int
-    """Over all processes."""
-    learning_rate: float
-    seed: int
-    augment: float
-    frozen_share: float
-    """These last epochs use batch norm as inference does: a batch's own statistics shift its counts."""
-    keep_last: bool = False
-    """Keep the last epoch's weights, and not those with the lowest validation loss."""
 
 
 class Trainer:

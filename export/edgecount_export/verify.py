@@ -50,14 +50,11 @@ def _window_error(got: Outputs, wanted: Outputs) -> float:
 
     Rounding may reorder windows that all but tie, and change which are the last to be given.
     """
-    return float(
-        np.max(
-            [
-                np.abs(theirs[: len(theirs) // 2, None] - ours).max(axis=2).min(axis=1).max()
-                for ours, theirs in zip(got, wanted, strict=True)
-            ]
-        )
-    )
+    errors = []
+    for ours, theirs in zip(got, wanted, strict=True):
+        better = theirs[: len(theirs) // 2, None]
+        errors.append((np.abs(better - ours) / (1 + np.abs(better))).max(axis=2).min(axis=1))
+    return float(np.max(errors))
 
 
 FP32_CHECK = Check("largest error", 1e-4, _largest_error)

@@ -12,7 +12,7 @@ VOTING_IOU = 0.5
 
 def iou(box: Boxes, others: Boxes) -> NDArray[np.float32]:
     shared = _shared(box, others)
-    return shared / (_area(box) + _area(others) - shared)
+    return np.asarray(shared / (_area(box) + _area(others) - shared))
 
 
 def suppress(boxes: Boxes, threshold: float) -> list[int]:

@@ -131,6 +131,10 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     trained_on: tuple[str, ...] = ()
     scores: tuple[Score, ...] = ()
 
+    def __post_init__(self) -> None:
+        if (self.task == "detection") != isinstance(self.input, Pyramid):
+            raise ValueError("the detection task and the pyramid rule go together")
+
     @property
     def ranges(self) -> str:
         medium, high = self.thresholds

@@ -2,13 +2,18 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import cached_property, partial
 from queue import SimpleQueue
 from typing import TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from edgecount_runtime.cpu import LARGE_MACS
+from edgecount_runtime.engines import Session
 from edgecount_runtime.errors import InputError
+from edgecount_runtime.images import Frame
 from edgecount_runtime.modelfile import ModelFile
 from edgecount_runtime.predictor import Predictor
 
@@ -22,6 +27,7 @@ class Crew:
         self.model = model
         # A large network keeps all its threads busy anyway, and each copy would cost its memory again.
         self._size = model.threads if model.card.macs < LARGE_MACS else 1
+        self._abandoned = False
 
     def map(self, work: Work[Item, Done], items: Iterable[Item], *, alone: bool = False) -> Iterator[Done]:
         """In order, and only a few ahead. If `items` fails, those before the failure still come.
@@ -33,7 +39,9 @@ class Crew:
             return
         idle, failure = self._idle, None
         pending: deque[Future[Done]] = deque()
-        with ThreadPoolExecutor(self._size) as pool:
+        pool = ThreadPoolExecutor(self._size)
+        self._abandoned = False
+        try:
             try:
                 for item in items:
                     pending.append(pool.submit(_with_any, idle, work, item))
@@ -42,6 +50,9 @@ class Crew:
             except InputError as error:
                 failure = error
             yield from (future.result() for future in pending)
+        finally:
+            self._abandoned = True
+            pool.shutdown(cancel_futures=True)
         if failure:
             raise failure
 
@@ -50,8 +61,16 @@ class Crew:
         """Loaded on the caller's thread: while an engine loads, standard output is diverted."""
         idle: SimpleQueue[Predictor] = SimpleQueue()
         for _ in range(self._size):
-            idle.put(Predictor(ModelFile(self.model.path, self.model.card), 1, self.model.cpus))
+            model = Predictor(ModelFile(self.model.path, self.model.card), 1, self.model.cpus)
+            model.session = partial(self._unless_abandoned, model.session)
+            idle.put(model)
         return idle
+
+    def _unless_abandoned(self, run: Session, pixels: Frame) -> NDArray[np.float32]:
+        """A large frame takes many calls, and Ctrl-C should not wait for them."""
+        if self._abandoned:
+            raise CancelledError
+        return run(pixels)
 
 
 def _with_any(idle: SimpleQueue[Predictor], work: Work[Item, Done], item: Item) -> Done:

@@ -4,6 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @contextmanager
@@ -24,3 +28,9 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
+
+
+def save_figure(figure: "Figure", path: Path, dpi: int = 110) -> Path:
+    with replacing(path) as draft:
+        figure.savefig(draft, dpi=dpi)
+    return path

@@ -17,7 +17,7 @@ from edgecount_runtime.card import FixedSize, InputRule, Pyramid
 from edgecount_runtime.errors import InputError
 
 Frame = NDArray[Any]
-"""uint8, height × width × 3, in OpenCV's BGR order."""
+"""uint8, height × width × 3, in OpenCV's BGR order. Once fitted for a detector, × 1."""
 
 MAX_PIXELS = 120_000_000
 MAX_FILE_BYTES = 2**30

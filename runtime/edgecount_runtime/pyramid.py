@@ -28,8 +28,11 @@ class Levels:
         while len(self._halvings) <= octave:
             self._halvings.append(cv2.resize(self._halvings[-1], None, fx=0.5, fy=0.5))
         source, zoom = self._halvings[octave], 1 / (scale * 2**octave)
-        # OpenCV counts from pixel centres.
-        matrix = np.array([[zoom, 0, (left + 0.5) * zoom - 0.5], [0, zoom, (top + 0.5) * zoom - 0.5]])
+        # OpenCV counts from pixel centres, in single precision: so it gets only the part that it needs.
+        x, y = (left + 0.5) * zoom - 0.5, (top + 0.5) * zoom - 0.5
+        row, column = (min(max(int(at), 0), side - 1) for at, side in zip((y, x), source.shape, strict=False))
+        source = source[row : row + int(height * zoom) + 3, column : column + int(width * zoom) + 3]
+        matrix = np.array([[zoom, 0, x - column], [0, zoom, y - row]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         part = cv2.warpAffine(source, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return part[..., None]

@@ -75,9 +75,12 @@ class DetectionResult:
     def count(self) -> int:
         return len(self.boxes)
 
+    def as_array(self) -> NDArray[np.float32]:
+        return np.array(self.boxes, np.float32).reshape(-1, len(Box._fields))
+
     @classmethod
     def from_output(cls, output: NDArray[np.float32], card: Card) -> Self:
-        return cls([Box(*(round(at, 2) for at in row[:4]), row[4]) for row in output.tolist()])
+        return cls([Box._make([*(round(at, 2) for at in row[:4]), row[4]]) for row in output.tolist()])
 
     @staticmethod
     def columns(card: Card) -> list[str]:

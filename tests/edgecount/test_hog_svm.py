@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -14,8 +15,9 @@ import torch
 import edgecount
 from edgecount.checkpoint import read_weights
 from edgecount.data import open_data
-from edgecount.evaluation.detection import Curve
-from edgecount.training import detection, mining
+from edgecount.evaluation.curve import Curve
+from edgecount.training import report
+from edgecount.training.hog_svm import mining
 from edgecount_runtime.boxes import iou
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.synthetic import generated_frame
@@ -45,6 +47,8 @@ def test_it_reaches_its_targets_on_cmu_mit_as_its_card_says(cli, data, detector)
         "eval", "--model", "hog-svm", "--data", data / "faces", "--format", "json", "--out", "report"
     )
     scores = json.loads(result.stdout)
+    assert scores["precision"] == "fp32"
+    scores |= scores["at_threshold"]
     assert (scores["frames"], scores["objects"]) == (130, 511)
     assert scores["ap"] >= 0.93
     assert scores["precision"] >= 0.95
@@ -174,7 +178,7 @@ def test_another_object_is_learnt_from_its_crops_and_a_stopped_run_resumes(cli, 
     assert cv2.imread("whole/hardest-1.png").std() > 10
 
     with monkeypatch.context() as stopped:
-        stopped.setattr(detection.report, "log_epoch", Mock(side_effect=KeyboardInterrupt))
+        stopped.setattr(report, "log_epoch", Mock(side_effect=KeyboardInterrupt))
         assert cli(*options, "--out", "again").exit_code == 1
     assert "resuming after stage 1" in cli(*options, "--out", "again").stderr
     torch.testing.assert_close(
@@ -183,7 +187,7 @@ def test_another_object_is_learnt_from_its_crops_and_a_stopped_run_resumes(cli, 
 
     assert cli("export", "--checkpoint", "whole/hog-svm.safetensors").exit_code == 0
     scores = json.loads(cli("eval", "--model", "whole/exported", "--data", rings, "--format", "json").stdout)
-    assert (scores["objects"], scores["ap"], scores["recall"]) == (1, 1, 1)
+    assert (scores["objects"], scores["ap"], scores["at_threshold"]["recall"]) == (1, 1, 1)
 
 
 def test_the_write_ups_linear_detector_trains_and_exports(cli, rings):
@@ -202,9 +206,19 @@ def test_the_write_ups_linear_detector_trains_and_exports(cli, rings):
         ([*TRAIN, "--data", "rings/test"], 1, "crops in positives/"),
         (["train", "--data", "rings"], 1, "has no training frames"),
         (["export", "--model", "hog-svm", "--calibrate", "rings"], 1, "has no int8 form"),
+        (["eval", "--model", "hog-svm", "--data", "points"], 1, "is not labelled with boxes"),
         (["predict", "x.png", "--model", "hog-svm", "--threshold", "nan"], 2, "must be a number"),
     ],
 )
 def test_what_cannot_work_is_refused(cli, rings, arguments, status, words):
+    write_tree(
+        shutil.copytree(rings / "test", Path("points")), {"boxes.csv": "image,x,y\n0.png,9,9\n1.png,,"}
+    )
     result = cli(*arguments)
     assert (result.exit_code, words in result.stderr) == (status, True), result.stderr
+
+
+def test_test_scenes_with_two_classes_are_not_guessed_at(rings):
+    write_tree(rings, {"test/boxes.csv": "image,class,x,y,w,h\n0.png,ring,70,40,60,60\n1.png,person,5,5,9,9"})
+    with pytest.raises(edgecount.InputError, match="keep only the one to detect"):
+        open_data(rings)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
 import torch
 from sklearn.svm import SVC, LinearSVC
 from torch import Tensor
@@ -44,9 +43,9 @@ def fit_rbf(features: Tensor, is_object: Tensor) -> Rbf:
     variances, axes = torch.linalg.eigh((features - mean).T.cov())
     axes = axes.flip(1)[:, :COMPONENTS] * (SPREAD / (variances[-COMPONENTS:].sum() + 1e-6)).sqrt()
     svm = SVC(C=RBF_COST, gamma=1, cache_size=1000).fit(((features - mean) @ axes).numpy(), is_object.numpy())
-    rbf = Rbf(*axes.shape, len(svm.support_))
+    rbf = Rbf(len(axes), axes.shape[1], len(svm.support_))
     values = axes.T, -mean @ axes, svm.support_vectors_, svm.dual_coef_[0], svm.intercept_
-    _assign(rbf, *(torch.as_tensor(np.array(value)) for value in values))
+    _assign(rbf, *(torch.as_tensor(value) for value in values))
     return rbf
 
 

@@ -11,16 +11,16 @@ import torch
 from numpy.random import Generator
 
 from edgecount.checkpoint import round_as_stored
-from edgecount.evaluation.detection import Curve
+from edgecount.evaluation.curve import Curve
 from edgecount.models.hog_svm import HogSvm
-from edgecount.training import svm, windows
+from edgecount.training.hog_svm import svm, windows
 from edgecount.training.learner import Metrics
 from edgecount_export import graph, onnx_format
 from edgecount_runtime import pyramid
 from edgecount_runtime.boxes import Boxes, suppress
 from edgecount_runtime.card import Card, Pyramid
 from edgecount_runtime.engines import Session, open_session
-from edgecount_runtime.images import Frame, fit, read_image
+from edgecount_runtime.images import Frame
 from edgecount_runtime.sources import spread
 
 FEW_FALSE_POSITIVES = 20
@@ -29,6 +29,8 @@ MARGIN = -1
 PARTS = 0.15
 """The share of the random negatives that are parts of the object."""
 GATE_SCENES = 64
+MINED_SIDE = 1280
+"""A larger scene is shrunk: a stage would take hours on a camera's photographs."""
 REJITTERS, LIKELY_WINDOWS = 6, 150_000
 """How many more copies of the crops, and windows of the scenes, the RBF stage is reduced on."""
 
@@ -57,6 +59,8 @@ class Miner:
         self._rng, self._strength = rng, strength
         self._sides = sides = [side for crop in crops for side in (crop, crop[:, ::-1])]
         self._positives = self._jittered()
+        self._run: Session
+        """The detector as last fitted."""
         parts = round(PARTS * settings.random_negatives)
         self.negatives = [np.zeros_like(crops[0])]
         self.negatives += [
@@ -126,7 +130,7 @@ class Miner:
             yield from (windows.view(scene, number) for number in range(self.network.settings.views))
 
     def _read(self, path: Path) -> Frame:
-        return fit(read_image(path).frame, self.rule)
+        return windows.read_scene(path, self.rule, MINED_SIDE)
 
     def _examples(self) -> tuple[torch.Tensor, torch.Tensor]:
         features = torch.cat([self._positives, self._features(self.negatives)])

@@ -3,32 +3,31 @@
 import logging
 import time
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
-import cv2
 import msgspec
 import numpy as np
 import torch
 
 from edgecount import checkpoint
-from edgecount.data.samples import DataSet, Sample, hold_out
-from edgecount.evaluation.detection import Curve
+from edgecount.data.samples import DataSet, Sample, hold_out_blocks
+from edgecount.evaluation.curve import Curve
 from edgecount.models.hog_svm import HogSvm
 from edgecount.registry import Entry
-from edgecount.training import augment, report, state, windows
+from edgecount.training import report, state
+from edgecount.training.hog_svm import windows
+from edgecount.training.hog_svm.mining import Miner, is_finished
 from edgecount.training.learner import Metrics
-from edgecount.training.mining import Miner, is_finished
-from edgecount.training.trainer import Schedule
+from edgecount.training.schedule import Schedule
 from edgecount_runtime.boxes import Boxes
 from edgecount_runtime.card import Pyramid, Score, Settings, Thresholds
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.files import write_file
 from edgecount_runtime.images import Frame, fit, read_image
 
 PRECISION = 0.99
 """What the default threshold must reach on the pasted scenes, which are kinder than real ones."""
-GALLERY = 5
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,14 @@ def train(
     thresholds: Thresholds | None = None,
     settings: Settings | None = None,
 ) -> Path:
-    (crops, held_crops), (scenes, held_scenes) = _split(data, "crops"), _split(data, "backgrounds")
+    for data_set in data:
+        if min(len(data_set.crops), len(data_set.backgrounds)) < 2:
+            raise InputError(
+                data_set.name,
+                "a detector needs at least two crops in positives/ and two scenes in negatives/",
+            )
+    crops, held_crops = _split([data_set.crops for data_set in data])
+    scenes, held_scenes = _split([data_set.backgrounds for data_set in data])
     card = msgspec.structs.replace(
         entry.card,
         thresholds=thresholds or entry.card.thresholds,
@@ -55,7 +61,7 @@ def train(
     identity: state.Identity = msgspec.structs.asdict(schedule) | {
         "model": card.name,
         "settings": card.settings,
-        "data": state.fingerprint(_samples(crops + held_crops + scenes + held_scenes)),
+        "data": state.fingerprint(Sample(path, 0) for path in crops + held_crops + scenes + held_scenes),
     }
     saved = state.read_state(out, identity)
     # A bad test image should stop the run now, not at its end.
@@ -107,7 +113,7 @@ def _stage(miner: Miner, validation: list[tuple[Frame, Boxes]], number: int, out
     miner.fit()
     hardest, false_positives = miner.mine()
     miner.negatives += hardest
-    _save_gallery(hardest, miner.rule.window, out / f"hardest-{number}.png")
+    report.save_gallery(hardest, miner.rule.window, out / f"hardest-{number}.png")
     return {
         "epoch": number,
         "train_negatives": fitted_to,
@@ -117,21 +123,9 @@ def _stage(miner: Miner, validation: list[tuple[Frame, Boxes]], number: int, out
     }
 
 
-def _split(data: Sequence[DataSet], part: str) -> tuple[list[Path], list[Path]]:
-    for data_set in data:
-        if len(getattr(data_set, part)) < 2:
-            raise InputError(
-                data_set.name,
-                "a detector needs at least two crops in positives/ and two scenes in negatives/",
-            )
-    splits = hold_out(
-        _samples([path for data_set in data for path in getattr(data_set, part)]), by_folder=False
-    )
-    return [sample.path for sample in splits[0]], [sample.path for sample in splits[1]]
-
-
-def _samples(paths: list[Path]) -> list[Sample]:
-    return [Sample(path, augment.NO_POINTS) for path in paths]
+def _split(sets: list[list[Path]]) -> tuple[list[Path], list[Path]]:
+    kept, held = zip(*map(hold_out_blocks, sets), strict=True)
+    return list(chain(*kept)), list(chain(*held))
 
 
 def _scene(sample: Sample, rule: Pyramid) -> tuple[Frame, Boxes]:
@@ -139,20 +133,14 @@ def _scene(sample: Sample, rule: Pyramid) -> tuple[Frame, Boxes]:
 
 
 def _threshold(curve: Curve) -> float:
-    """The lowest that is precise enough, and never on the wrong side of the SVM's own boundary."""
+    """Between the last score that is precise enough and the next, but not past the SVM's own boundary."""
     scores, precision, _ = curve.points()
-    precise = scores[precision >= PRECISION]
-    return max(0.0, round(float(precise[-1]), 2)) if len(precise) else 0.0
+    if (best := precision.max(initial=0)) < PRECISION:
+        log.warning("no threshold reaches a precision of %g; give more crops and scenes", PRECISION)
+    last = int(np.flatnonzero(precision >= min(best, PRECISION)).max(initial=0))
+    return max(0.0, round(float(np.append(scores, [0, 0])[last : last + 2].mean()), 2))
 
 
 def _scores(data: str, split: str, curve: Curve, threshold: float) -> list[Score]:
     metrics = {"ap": curve.average_precision()} | curve.at(threshold)
     return [Score(data, split, curve.images, name, round(value, 4)) for name, value in metrics.items()]
-
-
-def _save_gallery(hardest: list[Frame], side: int, path: Path) -> None:
-    tiles = np.zeros((GALLERY**2, side, side, 1), np.uint8)
-    for tile, window in zip(tiles, hardest, strict=False):
-        tile[:] = window
-    sheet = tiles.reshape(GALLERY, GALLERY, side, side).swapaxes(1, 2).reshape(GALLERY * side, -1)
-    write_file(path, cv2.imencode(".png", cv2.resize(sheet, None, fx=3, fy=3))[1].tobytes())

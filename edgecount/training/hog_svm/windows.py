@@ -7,41 +7,46 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
+from edgecount.models.hog_svm import VIEWS
 from edgecount.training import augment
 from edgecount_runtime.boxes import Boxes, iou
-from edgecount_runtime.card import Pyramid
+from edgecount_runtime.card import MIN_OBJECT_SIZE, Pyramid
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.images import Frame, fit, read_image, rescale
 from edgecount_runtime.pyramid import Levels
 
 LONGEST_CROP = 1.5
 """Times its shorter side. The window is square."""
-VIEWS = 8
 SCENE_SIDE, MAX_SCENES, PASTED = 640, 200, 4
 
 
 def read_crop(path: Path, rule: Pyramid) -> Frame:
     frame = fit(read_image(path).frame, rule)
     height, width, _ = frame.shape
+    if min(height, width) < MIN_OBJECT_SIZE:
+        raise InputError(path, f"is {width}×{height}; a crop needs at least {MIN_OBJECT_SIZE} pixels a side")
     if max(height, width) > LONGEST_CROP * min(height, width):
         raise InputError(
             path, f"is {width}×{height}, and the window is square; crop a square around the object"
         )
-    return Levels(frame).window(_square(width / 2, height / 2, math.sqrt(height * width)), rule.window)
+    return Levels(frame).window(_square((width / 2, height / 2), math.sqrt(height * width)), rule.window)
 
 
-def read_scene(path: Path, rule: Pyramid) -> Frame:
-    """Of a handy size: no longer than `SCENE_SIDE`, but with room for a few windows."""
+def read_scene(path: Path, rule: Pyramid, longest: int = SCENE_SIDE) -> Frame:
+    """No longer than `longest`, but with room for a few windows."""
     frame = read_image(path).frame
-    scale = max(min(1, SCENE_SIDE / max(frame.shape)), 3 * rule.window / min(frame.shape[:2]))
+    if min(frame.shape[:2]) < rule.window:
+        raise InputError(path, f"is smaller than the window of {rule.window} pixels; give whole scenes")
+    scale = max(min(1, longest / max(frame.shape)), 3 * rule.window / min(frame.shape[:2]))
     return fit(rescale(frame, scale), rule)
 
 
 def jitter(crop: Frame, rule: Pyramid, rng: Generator, strength: float) -> Frame:
     """Tilted, under another light and camera, and off by as much as the nearest window can be."""
     centre, level = (rule.window - 1) / 2, 2 ** (rng.uniform(-0.5, 0.5) * strength / rule.per_octave)
-    matrix = cv2.getRotationMatrix2D((centre, centre), rng.normal(0, 6 * strength), level)
+    matrix = np.asarray(cv2.getRotationMatrix2D((centre, centre), rng.normal(0, 6 * strength), level), float)
     matrix[:, 2] += rng.uniform(-0.5, 0.5, 2) * rule.step * strength
     moved = cv2.warpAffine(crop, matrix, crop.shape[:2], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
     return _another_camera(moved, rule, rng, strength)
@@ -51,13 +56,13 @@ def random_negatives(scene: Frame, number: int, rule: Pyramid, rng: Generator) -
     levels, size = Levels(scene), np.array(scene.shape[1::-1])
     for _ in range(number):
         side = min(size.min(), rule.min_size * 2 ** rng.exponential(1))
-        yield levels.window(_square(*rng.uniform(side / 2, size - side / 2), side), rule.window)
+        yield levels.window(_square(rng.uniform(side / 2, size - side / 2), side), rule.window)
 
 
 def part_of(crop: Frame, rule: Pyramid, rng: Generator) -> Frame:
     """A negative: an eye or a mouth is not a face, and scenes without faces never show one."""
     side = rng.uniform(0.3, 0.5) * rule.window
-    return Levels(crop).window(_square(*rng.uniform(side / 2, rule.window - side / 2, 2), side), rule.window)
+    return Levels(crop).window(_square(rng.uniform(side / 2, rule.window - side / 2, 2), side), rule.window)
 
 
 def view(scene: Frame, number: int) -> Frame:
@@ -98,5 +103,5 @@ def _another_camera(grey: Frame, rule: Pyramid, rng: Generator, strength: float)
     return fit(augment.degrade(frame, rng, strength), rule)
 
 
-def _square(centre_x: float, centre_y: float, side: float) -> Boxes:
-    return np.array([centre_x, centre_y] * 2, np.float32) + np.array([-1, -1, 1, 1], np.float32) * side / 2
+def _square(centre: ArrayLike, side: float) -> Boxes:
+    return np.tile(centre, 2).astype(np.float32) + np.array([-1, -1, 1, 1], np.float32) * side / 2

@@ -1,0 +1,1 @@
+"""Training the HOG-SVM detector, which takes no gradient steps."""
