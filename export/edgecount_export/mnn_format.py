@@ -7,7 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
+from onnx import helper, numpy_helper
 
 from edgecount_export import graph, mnn_int8
 from edgecount_export.errors import ConversionError
@@ -32,6 +34,7 @@ def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | Non
         options += ["--compressionParamsFile", "int8.json"]
     if not isinstance(card.input, FixedSize):
         _plan_size(model)
+        _spread_grey(model.graph)
     convert(model, options, path)
 
 
@@ -43,6 +46,18 @@ def _plan_size(model: onnx.ModelProto) -> None:
     """
     for side in model.graph.input[0].type.tensor_type.shape.dim[2:]:
         side.dim_value = 64
+
+
+def _spread_grey(body: onnx.GraphProto) -> None:
+    """On ARM, MNN convolves one channel in twice the instructions of copying it and going depthwise."""
+    kernel = graph.first_kernel(body)
+    if not kernel or kernel.dims[1] != 1:
+        return
+    (first,) = (node for node in body.node if kernel.name in node.input)
+    first.input[0] = "spread"
+    next(item for item in first.attribute if item.name == "group").i = outputs = kernel.dims[0]
+    body.initializer.append(numpy_helper.from_array(np.ones((outputs, 1, 1, 1), np.float32), "copies"))
+    body.node.insert(0, helper.make_node("Conv", [graph.INPUT, "copies"], ["spread"], kernel_shape=[1, 1]))
 
 
 def convert(model: onnx.ModelProto, options: list[str], path: Path) -> None:

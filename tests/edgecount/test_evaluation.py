@@ -16,7 +16,7 @@ from support import write_level_folders
 def scored(card, outputs, labels):
     """The fields for a model that gives these outputs in turn."""
     results = iter(RESULT_OF_TASK[card.task].from_output(np.float32(output), card) for output in outputs)
-    model = Mock(card=card, side_effect=results)
+    model = Mock(card=card, threads=1, side_effect=results)
     return evaluate(model, [Sample(Path(f"{at}.jpg"), label) for at, label in enumerate(labels)])[0].fields()
 
 
