@@ -23,7 +23,7 @@ demo: install
 	$(if $(INPUT),$(BIN)/edgecount predict --model mcnet --draw drawn -- "$$INPUT")
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .
@@ -68,12 +68,14 @@ results: install image
 # Train and export the shipped litecount again, resuming if it was stopped.
 CROWDS = "$(SHANGHAITECH)/part_B_final" "$(SHANGHAITECH)/part_A_final" "$(EDGECOUNT_DATA)/beijing_brt"
 TRAIN_LITECOUNT = $(BIN)/edgecount train --model litecount --data $(CROWDS) runs/empty_scenes
+CARRY_ON = $(TRAIN_LITECOUNT) --init runs/litecount-$(1)/litecount.safetensors --seed $(1) --keep-last
 litecount: install
 	$(if $(SHANGHAITECH),,$(error give SHANGHAITECH=the folder with part_A_final and part_B_final))
 	recipes/empty_scenes.sh "$(EDGECOUNT_DATA)/faces/train_non_face_scenes" runs/empty_scenes
-	$(TRAIN_LITECOUNT) --epochs 32 --out runs/litecount-first
-	$(TRAIN_LITECOUNT) --init runs/litecount-first/litecount.safetensors --epochs 8 --augment 0.8 --seed 1 \
-		--set crop=320 --set empty_crops=6 --keep-last
+	$(TRAIN_LITECOUNT) --epochs 32 --out runs/litecount-1
+	$(call CARRY_ON,1) --epochs 8 --augment 0.8 --set crop=320 --set empty_crops=6 --out runs/litecount-2
+	$(call CARRY_ON,2) --epochs 36 --augment 0.9 --learning-rate 0.0025 --batch-size 12 --out runs/litecount-3
+	$(call CARRY_ON,3) --epochs 19 --augment 0.9 --learning-rate 0.0008 --set empty_crops=8
 	mkdir -p runs/calibration
 	ln -sfrT "$(SHANGHAITECH)/part_A_final/train_data/images" runs/calibration/a
 	ln -sfrT "$(SHANGHAITECH)/part_B_final/train_data/images" runs/calibration/b

@@ -83,7 +83,7 @@ def _runner(choices: Choices) -> Runner:
     log.info("This is not an RK3399: the arm64 build runs under QEMU. No time or energy is measured.")
     if choices.save or choices.cores or choices.meter not in ("auto", "none"):
         raise EdgecountError("--save, --cores and --meter need a real board; add --ssh USER@HOST")
-    qemu.require_tools()
+    qemu.require_tools()  # now, and not after the models are exported
     return emulate
 
 

@@ -106,6 +106,18 @@ def degrade(frame: Frame, rng: Generator, strength: float) -> Frame:
     return frame
 
 
+def bleach(frame: Frame, rng: Generator) -> Frame:
+    """Dark things turn grey or fair, here and there. Nearly everyone in the public sets has black hair."""
+    height, width, _ = frame.shape
+    grey = cv2.GaussianBlur(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), (3, 3), 0)
+    darkness = np.clip(
+        2 * (1 - grey / np.float32(np.percentile(grey[::4, ::4], rng.uniform(25, 45)) + 1)), 0, 1
+    )
+    patches = cv2.resize(rng.uniform(-0.5, 1.5, (6, 6)).astype(np.float32), (width, height)).clip(0, 1)
+    tint = rng.uniform(50, 160) * (1 - rng.random() * np.array([0.5, 0.25, 0]))
+    return cv2.add(frame, cv2.transform(darkness * patches, tint[:, None]), dtype=cv2.CV_8U)
+
+
 def blank(width: int, height: int, rng: Generator) -> Frame:
     return np.full((height, width, 3), rng.integers(0, 256, 3), np.uint8)
 

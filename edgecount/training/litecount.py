@@ -42,7 +42,14 @@ class LitecountLearner(DensityLearner):
         self.epoch_size = len(self._turns)
 
     def plan(self, epoch: int, previous: list[int], rng: Generator) -> list[int]:
-        return self._turns
+        """The empty frames share their crops by the people seen in them: most are learnt at once."""
+        turns = np.array(self._turns)
+        is_empty = np.array(self.crowds)[turns] == 0
+        if len(empty := np.unique(turns[is_empty])):
+            seen, _ = self._counts([self.samples[number] for number in empty])
+            shares = np.sqrt(seen + 0.02)
+            turns[is_empty] = rng.choice(empty, is_empty.sum(), p=shares / shares.sum())
+        return list(map(int, turns))
 
     def example(self, number: int, rng: Generator, strength: float) -> Batch:
         if rng.random() < 0.015:
@@ -53,7 +60,8 @@ class LitecountLearner(DensityLearner):
                 view = view._replace(frame=_vary_empty(view.frame, rng, strength))
         if rng.random() < 0.5:
             view = augment.mirror(view)
-        frame = augment.degrade(augment.recolour(view.frame, rng, strength), rng, strength)
+        frame = augment.bleach(view.frame, rng) if rng.random() < 0.2 * strength else view.frame
+        frame = augment.degrade(augment.recolour(frame, rng, strength), rng, strength)
         return [
             torch.as_tensor(frame),
             torch.as_tensor(augment.cell_counts(view.points, self._crop // self._rule.cell)[None]),
@@ -66,7 +74,7 @@ class LitecountLearner(DensityLearner):
         misses = [total(functional.avg_pool2d(miss, side, divisor_override=1).abs()) for side in WINDOWS]
         misses.append(total(miss).abs())
         # Else the densest crops would be all that is learnt. Weighing by the labels would bias the count.
-        weight = (total(density).detach() + 10) ** -0.75
+        weight = (total(density).detach() + 10) ** -0.6
         return {"loss": weight * (poisson(density, wanted) + 0.4 * sum(misses)), "crop_error": misses[-1]}
 
 
@@ -84,12 +92,18 @@ def _vary_empty(frame: Frame, rng: Generator, strength: float) -> Frame:
 
 def _random_crop(view: View, crop: int, rule: Zoom, rng: Generator, strength: float) -> View:
     size = np.array(view.frame.shape[1::-1])
-    zoom = rng.uniform(*np.log(SCALES)) if rng.random() < 0.4 else rng.normal(0, 0.22)
+    first_scale = rule.first_scale(*size)
+    head = rng.choice(view.points) * size if len(view.points) and rng.random() < 0.6 else None
+    zoom = strength * (rng.uniform(*np.log(SCALES)) if rng.random() < 0.4 else rng.normal(0, 0.22))
+    if head is not None and rng.random() < 0.6:
+        neighbours = (np.abs(view.points * size - head).max(axis=1) * first_scale < 50).sum()
+        if neighbours > 0.7 * rule.crowded:  # as the closer look will see it
+            zoom = rng.normal(math.log(2), 0.15 * strength)
     spacing = math.sqrt(size.prod() / (len(view.points) + 1))
     smallest = min(1, max(CLOSEST_SPACING / spacing, 0.85 * crop / size.min()))
-    side = round(crop / max(rule.first_scale(*size) * math.exp(strength * zoom), smallest))
+    side = round(crop / max(first_scale * math.exp(zoom), smallest))
     corner = augment.random_corner(view, side, rng)
-    if len(view.points) and rng.random() < 0.5:
-        around_head = rng.choice(view.points) * size - rng.uniform(0, side, 2)
+    if head is not None:
+        around_head = head - rng.uniform(0, side, 2)
         corner = np.where(size > side, np.clip(around_head, 0, np.abs(size - side)).astype(int), corner)
     return augment.crop(view, corner, side, crop)

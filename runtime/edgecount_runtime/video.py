@@ -20,6 +20,9 @@ VIDEO_SUFFIXES = frozenset(
 )
 
 _MAX_REPEATS = 100
+_SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+_PIXELS_FOR_ONE_THREAD = 640 * 480
+"""A frame so small is decoded sooner than it is handed between threads."""
 
 
 class VideoFrame(NamedTuple):
@@ -31,10 +34,10 @@ class VideoFrame(NamedTuple):
 
 def read_video(path: str | os.PathLike[str], threads: int) -> Iterator[VideoFrame]:
     """Yield every frame, upright. A file that is cut short raises after the frames that it has."""
-    with _capture(path, threads) as capture:
-        check_size(
-            path, int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-        )
+    with _capture(path, threads=1) as capture:
+        width, height = (int(capture.get(side)) for side in _SIDES)
+    check_size(path, width, height)
+    with _capture(path, threads if width * height > _PIXELS_FOR_ONE_THREAD else 1) as capture:
         fps = capture.get(cv2.CAP_PROP_FPS)
         count, seconds = 0, 0.0
         while (frame := capture.read()[1]) is not None:

@@ -6,12 +6,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+import torch
 
 import edgecount
-from edgecount.checkpoint import read_weights
+from edgecount.checkpoint import default_model, read_weights
 from edgecount.data import open_data
+from edgecount.data.samples import Sample
 from edgecount.registry import MODELS
 from edgecount.training import trainer
+from edgecount.training.augment import NO_POINTS
+from edgecount.training.learner import Lesson
+from edgecount.training.litecount import LitecountLearner
 from edgecount_runtime.card import PRECISIONS
 from edgecount_runtime.engines import ENGINES
 from support import ROOT, records, run, write_dotted_frames, write_level_folders
@@ -111,3 +116,14 @@ def test_adapting_learns_a_new_kind_of_head(cli, tmp_path, monkeypatch):
 def test_frames_with_only_a_level_cannot_train_a_counter(cli, tmp_path):
     result = cli("train", "--data", write_level_folders(tmp_path / "door"))
     assert (result.exit_code, "choose a level --model" in result.stderr) == (1, True)
+
+
+def test_an_empty_frame_that_fools_it_gets_more_crops(streets):
+    """A crowd that is labelled as empty stands in for gravel."""
+    cv2.imwrite("fooling.png", streets[0][:256, :256])
+    cv2.imwrite("plain.png", np.full((256, 256, 3), 99, np.uint8))
+    samples = [Sample(Path(name), NO_POINTS) for name in ("fooling.png", "plain.png")]
+    network, card = default_model("litecount")
+    with torch.no_grad():
+        plan = LitecountLearner(network, Lesson(card, samples, False)).plan(0, [], np.random.default_rng(0))
+    assert plan.count(0) > 3 * plan.count(1)

@@ -119,3 +119,11 @@ def test_the_heat_map_lies_where_the_people_are():
     assert result.fields() == {"count": pytest.approx(12.4), "level": "medium"}
     changed = np.argwhere((annotate(frame, result) != frame).any(axis=2)[40:-10, 10:-10]) + np.array([40, 10])
     assert changed.mean(axis=0) == pytest.approx([148, 241], abs=2)
+
+
+@pytest.mark.parametrize(
+    ("size", "fed"), [((64, 96), (96, 144)), ((144, 192), (192, 256)), ((576, 768), (192, 256))]
+)
+def test_a_small_frame_is_enlarged_towards_the_rules_size(size, fed):
+    feed(run := watched(blobs), np.zeros((*size, 3), np.uint8), msgspec.structs.replace(ZOOM, enlarge=1.5))
+    assert run.shapes == [fed]
