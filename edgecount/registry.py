@@ -91,12 +91,17 @@ class Entry(NamedTuple):
         )
 
 
-def _baseline(name: str, side: int, summary: str) -> Entry:
+_WITH_NORMS = Recipe()
+_WITHOUT_NORMS = Recipe(fresh=Defaults(0.002), adapting=Defaults(0.0005))
+
+
+def _baseline(name: str, side: int, summary: str, recipe: Recipe = _WITH_NORMS) -> Entry:
     card = Card(name=name, task="level", input=FixedSize(side, side))
     return Entry(
         card,
         f"crowd level: {summary}",
         f"edgecount.models.baselines:{name}",
+        recipe,
         weights="none",
         counts_people=False,
     )
@@ -170,9 +175,9 @@ _ENTRIES = (
             unused=("--init", "--batch-size", "--learning-rate", "--freeze-norms", "--fold"),
         ),
     ),
-    _baseline("squeezenet", 227, "SqueezeNet 1.1"),
+    _baseline("squeezenet", 227, "SqueezeNet 1.1", _WITHOUT_NORMS),
     _baseline("mobilenet", 224, "MobileNet v1"),
-    _baseline("alexnet", 227, "AlexNet"),
+    _baseline("alexnet", 227, "AlexNet", _WITHOUT_NORMS),
     _baseline("googlenet", 224, "GoogLeNet"),
     _baseline("resnet34", 224, "ResNet-34"),
 )

@@ -54,7 +54,7 @@ class Classifier(Learner):
 
 @click.command(help=__doc__)
 @click.argument("cifar", type=click.Path(exists=True, path_type=Path))
-@click.option("--epochs", default=3, show_default=True)
+@click.option("--epochs", default=8, show_default=True)
 @click.option("--side", default=64, show_default=True, help="The images are enlarged to this.")
 @click.option("--out", type=click.Path(path_type=Path), default="runs/cifar", show_default=True)
 def main(cifar: Path, epochs: int, side: int, out: Path) -> None:
@@ -73,7 +73,7 @@ def main(cifar: Path, epochs: int, side: int, out: Path) -> None:
         if name == "ima":
             network.features.insert(AFTER_SECOND_POOLING, IMA(128))
         card = with_costs(card, network.eval())
-        schedule = Schedule(epochs, batch_size=128, learning_rate=0.008, seed=0, augment=1, frozen_share=0)
+        schedule = Schedule(epochs, batch_size=128, learning_rate=0.003, seed=0, augment=1, frozen_share=0)
         learner = Classifier(network, Lesson(card, train, from_scratch=True))
         trainer = Trainer(learner, schedule, out / name, {"side": side})
         list(trainer.fit(validation))

@@ -11,17 +11,14 @@ SMALL = "mcnet", "mcnet-plain", "squeezenet", "mobilenet"
 @click.command(help=__doc__)
 @click.argument("data", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--model", "models", multiple=True, default=SMALL, show_default=True)
-@click.option("--epochs", default=6, show_default=True)
-@click.option("--learning-rate", default=0.008, show_default=True)
+@click.option("--epochs", default=20, show_default=True)
 @click.option("--out", type=click.Path(path_type=Path), default="runs/levels", show_default=True)
-def main(
-    data: tuple[Path, ...], models: tuple[str, ...], epochs: int, learning_rate: float, out: Path
-) -> None:
+def main(data: tuple[Path, ...], models: tuple[str, ...], epochs: int, out: Path) -> None:
     print_header("Model", *(root.name for root in data))
-    options = "--epochs", epochs, "--learning-rate", learning_rate
     for model in models:
         cards = (
-            trained(model, out / f"{model}-{root.name}-{epochs}", "--data", root, *options) for root in data
+            trained(model, out / f"{model}-{root.name}-{epochs}", "--data", root, "--epochs", epochs)
+            for root in data
         )
         print_row(model, *(f"{on_test(card, 'accuracy'):.1%}" for card in cards))
 

@@ -9,12 +9,10 @@ from edgecount_runtime.card import Card
 
 
 def trained(model: str, out: Path, *options: object) -> Card:
-    """The card of a run, which is made or resumed unless it has ended."""
-    path = out / f"{model}.safetensors"
-    if not (path.exists() and (card := read_weights(path)[1]) and card.scores):
-        command = [sys.executable, "-m", "edgecount", "train", "--model", model, "--out", out, *options]
-        subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
-        card = read_weights(path)[1]
+    """The card of a run, which is made or resumed."""
+    command = [sys.executable, "-m", "edgecount", "train", "--model", model, "--out", out, *options]
+    subprocess.run(list(map(str, command)), check=True, stdout=sys.stderr)
+    card = read_weights(out / f"{model}.safetensors")[1]
     assert card
     return card
 

@@ -17,7 +17,7 @@ from edgecount_runtime.sources import list_files, spread
 from edgecount_runtime.synthetic import generated_frame
 
 if TYPE_CHECKING:
-    from edgecount.data.samples import Sample
+    from edgecount.data.samples import DataSet, Sample
 
 FEW = 8
 """Enough for timing. Accuracy takes up to `MANY`."""
@@ -29,6 +29,7 @@ class Pictures:
     description: str = f"{FEW} generated frames"
     paths: list[Path] = field(default_factory=list)
     samples: "list[Sample]" = field(default_factory=list)
+    data: "DataSet | None" = None
 
     @classmethod
     def from_images(cls, source: Path) -> Self:
@@ -46,7 +47,7 @@ class Pictures:
         if not samples:
             raise InputError(root, "has no labelled frames; give its images with --input")
         description = f"{len(samples)} {'test' if data.test else 'validation'} frames of {data.name}"
-        return cls(description, [sample.path for sample in samples], samples if scored else [])
+        return cls(description, [sample.path for sample in samples], samples if scored else [], data)
 
     def write(self, table: Table, folder: Path, size: tuple[int, int] | None = None) -> list[Clip]:
         if table == "resolutions":
@@ -63,6 +64,8 @@ class Pictures:
     def truth(self, card: Card) -> list[str | int]:
         """Each picture's count, for a counter on frames that have one; else its level."""
         if not self.samples or not card.trained or card.task == "detection":  # `eval` scores boxes
+            return []
+        if self.data and self.data.as_learnt_by(card) is not self.data:  # its fold may have learnt these
             return []
         from edgecount.data.samples import is_scored_by_count
 

@@ -40,7 +40,10 @@ def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) ->
 )
 @click.option("--size", metavar="WxH", callback=_parse_size, help="Of the pictures.  [default: by table]")
 @click.option(
-    "--cores", type=click.Choice(CORE_SETS), multiple=True, help="[default: one; on an RK3399, each]"
+    "--cores",
+    type=click.Choice(CORE_SETS),
+    multiple=True,
+    help="[default: one; each with --save; on an RK3399, each or big]",
 )
 @click.option("--seconds", type=click.FloatRange(0.01, 3600), default=2.0, help="For each case.")
 @click.option(

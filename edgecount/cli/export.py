@@ -62,5 +62,5 @@ def export(
         error = f"{file.check.measure} {file.error:.2g} (limit {file.check.limit:g})"
         click.echo(f"{file.size / 1e6:6.2f} MB  {file.latency_ms:7.2f} ms  {error:<40}  {file.path}")
     for path in exporter.remove_outdated(card, out) if kept else ():
-        log.info("removed %s, an export of other weights", path)
+        log.info("removed %s, an export of other weights or thresholds", path)
     sys.exit(1 if failed else 0)

@@ -32,7 +32,7 @@ def loading_options(command: Callable[..., None]) -> Callable[..., None]:
                 "--threads", type=click.IntRange(1, MAX_THREADS), help="[default: the fastest cores, up to 4]"
             ),
             click.option(
-                "--threshold", type=float, callback=_check_number, help="A detector's least raw SVM score."
+                "--threshold", type=float, callback=_check_number, help="A detector's least raw score."
             ),
             click.option(
                 "--min-size",

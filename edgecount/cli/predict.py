@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 @rate_option("Frames a second from a camera or a stream.", DEFAULT_RATE)
 def predict(sources: tuple[str, ...], output: str, draw: Path | None, rate: float, **loading: Any) -> None:
     """Run a model on images, folders, video files, cameras and stream URLs."""
+    if draw and any(source and Path(source).resolve() == draw.resolve() for source in sources):
+        raise click.UsageError("--draw needs a folder of its own, or the next run would count the drawings")
     model = edgecount.load(**loading)
     cv2.setNumThreads(model.threads)
     write = SINKS[output](sys.stdout, model.card)

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 @click.argument("more_data", metavar="[DIR]...", type=PATH, nargs=-1)
 @fold_option
 @click.option("--init", help="Start from a shipped model's weights, or from a checkpoint.")
-@thresholds_option(default="10,20")
+@thresholds_option(default="the data set's, or that of --init, or 10,20")
 @click.option(
     "--set", "changes", metavar="NAME=VALUE", multiple=True, help="One of the model's own settings."
 )

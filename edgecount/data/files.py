@@ -1,6 +1,6 @@
 """Finding a layout's files, and reading MATLAB's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import scipy.io
 from numpy.typing import NDArray
 
+from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample
 from edgecount_runtime.errors import InputError, describe
 from edgecount_runtime.images import IMAGE_SUFFIXES
 from edgecount_runtime.sources import list_files
@@ -16,6 +17,15 @@ from edgecount_runtime.sources import list_files
 def children(folder: Path) -> dict[str, Path]:
     """A folder's entries by lower-case name."""
     return {path.name.lower(): path for path in sorted(folder.iterdir())} if folder.is_dir() else {}
+
+
+def read_splits(root: Path, read: Callable[[Path], list[Sample]]) -> DataSet:
+    """A set that is named after `root`, from its `train/`, `val/` and `test/`."""
+    splits: dict[str, list[Sample]] = {"train": [], "validation": [], "test": []}
+    for name, folder in children(root).items():
+        if name in SPLIT_OF_FOLDER:
+            splits[SPLIT_OF_FOLDER[name]] += read(folder)
+    return DataSet(root.resolve().name, splits["train"], splits["test"], splits["validation"])
 
 
 def images_in(folder: Path) -> Iterable[Path]:

@@ -1,7 +1,8 @@
 """Labelled frames, whatever layout they came in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -58,6 +59,9 @@ class Sample:
         return self.label if isinstance(self.label, int) else level_index(len(self.label), thresholds)
 
 
+KeptAndHeld = tuple[list[Sample], list[Sample]]
+
+
 @dataclass(frozen=True)
 class DataSet:
     """Each split is in time order, as far as the layout tells."""
@@ -83,7 +87,7 @@ class DataSet:
             self.scenes and f": {self.scenes}"
         )
 
-    def split_for_training(self) -> tuple[list[Sample], list[Sample]]:
+    def split_for_training(self) -> KeptAndHeld:
         return (self.train, self.validation) if self.validation else hold_out(self.train)
 
     def split(self, name: str) -> list[Sample]:
@@ -93,13 +97,12 @@ class DataSet:
         return self.test if name == "test" else self.split_for_training()[1]
 
     def fold(self, number: int | None) -> "DataSet":
-        """One of the cross-validation's runs, from 1: that fifth of the frames, in order, is the test."""
+        """One of the cross-validation's runs, from 1: that fifth of each image folder is the test."""
         if number is None:
             return self
         if self.test:
             raise InputError(self.name, "has test frames of its own, so it takes no --fold")
-        start, end = (part * len(self.train) // FOLDS for part in (number - 1, number))
-        train, test = self.train[:start] + self.train[end:], self.train[start:end]
+        train, test = _split_each_folder(self.train, partial(_take_fold, number=number))
         return replace(self, name=f"{self.name} fold {number}", train=train, test=test)
 
     def as_learnt_by(self, card: Card) -> "DataSet":
@@ -113,21 +116,28 @@ def is_scored_by_count(card: Card, samples: Sequence[Sample]) -> bool:
     return card.task == "density" and all(sample.has_points for sample in samples)
 
 
-def hold_out(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
+def hold_out(samples: Sequence[Sample]) -> KeptAndHeld:
     """Split into training and validation frames.
 
     Neighbours in time are near-duplicates, so whole blocks are held out. Each image folder (a
     sequence, or a level) gives its share, unless it has only one frame.
     """
+    return _split_each_folder(samples, hold_out_blocks)
+
+
+def _split_each_folder(
+    samples: Sequence[Sample], split: Callable[[list[Sample]], KeptAndHeld]
+) -> KeptAndHeld:
     folders: dict[Path, list[Sample]] = {}
     for sample in samples:
         folders.setdefault(sample.path.parent, []).append(sample)
-    train: list[Sample] = []
-    validation: list[Sample] = []
-    for kept, held in map(hold_out_blocks, folders.values()):
-        train += kept
-        validation += held
-    return train, validation
+    parts = [split(folder) for folder in folders.values()]
+    return [one for kept, _ in parts for one in kept], [one for _, held in parts for one in held]
+
+
+def _take_fold(samples: list[Sample], number: int) -> KeptAndHeld:
+    start, end = (part * len(samples) // FOLDS for part in (number - 1, number))
+    return samples[:start] + samples[end:], samples[start:end]
 
 
 def hold_out_blocks(items: Sequence[T]) -> tuple[list[T], list[T]]:

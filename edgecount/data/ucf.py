@@ -1,8 +1,9 @@
 """UCF_CC_50 and UCF-QNRF: `NAME.jpg` beside `NAME_ann.mat`, in one folder or in `Train/` and `Test/`."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from edgecount.data.files import as_points, children, labelled_images, read_mat
+from edgecount.data.files import as_points, children, labelled_images, read_mat, read_splits
 from edgecount.data.orientation import Orientation
 from edgecount.data.samples import DataSet, Sample
 
@@ -10,20 +11,20 @@ SCENES = "photographs of very dense crowds"
 
 
 def read(root: Path) -> DataSet | None:
-    folders = children(root)
-    train, test = _split(root) or _split(folders.get("train")), _split(folders.get("test"))
-    stems = [sample.path.stem for sample in train + test]
+    data = read_splits(root, _split)
+    data = replace(data, train=_split(root) or data.train)
+    stems = [sample.path.stem for sample in data.split("all")]
     if not stems:
         return None
     if all(stem.isdecimal() and int(stem) <= 50 for stem in stems):
-        return DataSet("UCF_CC_50", train, test, scenes=SCENES)
+        return replace(data, name="UCF_CC_50", scenes=SCENES)
     if all(stem.startswith("img_") for stem in stems):
-        return DataSet("UCF-QNRF", train, test, scenes=SCENES)
-    return DataSet(root.resolve().name, train, test)
+        return replace(data, name="UCF-QNRF", scenes=SCENES)
+    return data
 
 
-def _split(folder: Path | None) -> list[Sample]:
-    if not folder or not any(name.endswith("_ann.mat") for name in children(folder)):
+def _split(folder: Path) -> list[Sample]:
+    if not any(name.endswith("_ann.mat") for name in children(folder)):
         return []
     # These were labelled in MATLAB, which shows a file's pixels as they are stored.
     return [

@@ -7,16 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
-import numpy as np
 from matplotlib.figure import Figure
 from rich.console import Console
 from rich.progress import Progress
 
 from edgecount_runtime.files import save_figure, write_file
-from edgecount_runtime.images import Frame
-
-GALLERY = 5
 
 log = logging.getLogger(__name__)
 
@@ -44,15 +39,6 @@ def log_epoch(history: list[dict[str, float]], epochs: int, out: Path) -> None:
     log.info("epoch %d/%d  %s  %.0f s", last["epoch"], epochs, values, last["seconds"])
     if epochs <= 10 or len(history) % 10 == 1 or len(history) == epochs:
         _plot(history, out / "curves.png")
-
-
-def save_gallery(hardest: list[Frame], side: int, path: Path) -> None:
-    """The first of a detector's grey windows, as a sheet."""
-    tiles = np.zeros((GALLERY**2, side, side, 1), np.uint8)
-    for tile, window in zip(tiles, hardest, strict=False):
-        tile[:] = window
-    sheet = tiles.reshape(GALLERY, GALLERY, side, side).swapaxes(1, 2).reshape(GALLERY * side, -1)
-    write_file(path, cv2.imencode(".png", cv2.resize(sheet, None, fx=3, fy=3))[1].tobytes())
 
 
 def _plot(history: list[dict[str, float]], path: Path) -> None:

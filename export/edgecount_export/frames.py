@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecount_runtime.card import Card, FixedSize
+from edgecount_runtime.card import Card, FixedSize, InputRule, Zoom
 from edgecount_runtime.errors import InputError, ModelError
 from edgecount_runtime.images import IMAGE_SUFFIXES, Frame, fit, read_image, rescale
 from edgecount_runtime.sources import list_files, spread
@@ -35,9 +35,7 @@ def generated_frames(card: Card) -> list[Frame]:
 def read_calibration(folder: Path, card: Card) -> Calibration:
     """Spread over the folder's images, at any depth. Every fourth is held out."""
     if card.task == "detection":
-        raise ModelError(
-            card.name, "has no int8 form, since rounding would swamp its histograms; drop --calibrate"
-        )
+        raise ModelError(card.name, "is a detector, and those have no int8 form; drop --calibrate")
     paths = list(list_files(folder, IMAGE_SUFFIXES))
     if len(paths) < MIN_IMAGES:
         raise InputError(folder, f"has {len(paths)} images; calibration needs at least {MIN_IMAGES}")
@@ -48,12 +46,16 @@ def read_calibration(folder: Path, card: Card) -> Calibration:
         window_macs = card.macs * np.prod(WINDOW) / (rule.width * rule.height)
         count = int(np.clip(CALIBRATION_MACS / max(window_macs, 1), MIN_IMAGES, MAX_IMAGES))
         each = max(1, min(MAX_WINDOWS, count // len(paths)))
-        frames = (read_image(path).frame for path in spread(paths, count))
+        frames = (_as_first_fed(read_image(path).frame, rule) for path in spread(paths, count))
         inputs = [[rescale(_window(frame, rng), 1, rule.step) for _ in range(each)] for frame in frames]
     return Calibration(
         [frame for number, image in enumerate(inputs) if number % 4 for frame in image],
         [frame for image in inputs[::4] for frame in image],
     )
+
+
+def _as_first_fed(frame: Frame, rule: InputRule) -> Frame:
+    return rescale(frame, rule.first_scale(*frame.shape[:2])) if isinstance(rule, Zoom) else frame
 
 
 def _window(frame: Frame, rng: np.random.Generator) -> Frame:

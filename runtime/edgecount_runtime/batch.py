@@ -122,11 +122,15 @@ def _predict_video(crew: Crew, item: Input, drawings: Drawings | None, rate: flo
         return current._replace(frame=annotate(current.frame, result)) if drawing else current, result
 
     with ExitStack() as stack:
-        add_frame = None
+        add_frame, failure = None, None
         try:
             for current, result in crew.map(look, frames, alone=bool(item.stream)):
-                if drawing:
-                    add_frame = add_frame or stack.enter_context(writing_video(drawing, current))
+                try:
+                    if drawing:
+                        add_frame = add_frame or stack.enter_context(writing_video(drawing, current))
+                except OSError as error:
+                    drawing, failure = None, error
+                if add_frame:
                     add_frame(current.frame, current.seconds)
                 yield Record(item.source, result, None, current.number, round(current.seconds, 3), drawing)
         except BaseException as error:
@@ -134,3 +138,5 @@ def _predict_video(crew: Crew, item: Input, drawings: Drawings | None, rate: flo
             if isinstance(error, InputError) or (item.stream and not isinstance(error, Exception)):
                 stack.close()
             raise
+    if failure:
+        raise failure

@@ -20,6 +20,8 @@ VIDEO_SUFFIXES = frozenset(
 )
 
 _MAX_REPEATS = 100
+_MAX_FAILURES = 1000
+"""Reading fails alike at a damaged frame and at the end. So many failures in a row are the end."""
 _SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
 _PIXELS_FOR_ONE_THREAD = 640 * 480
 """A frame so small is decoded sooner than it is handed between threads."""
@@ -33,14 +35,20 @@ class VideoFrame(NamedTuple):
 
 
 def read_video(path: str | os.PathLike[str], threads: int) -> Iterator[VideoFrame]:
-    """Yield every frame, upright. A file that is cut short raises after the frames that it has."""
+    """Yield every frame, upright. A file that is cut short or damaged raises after the frames that it has."""
     with _capture(path, threads=1) as capture:
         width, height = (int(capture.get(side)) for side in _SIDES)
     check_size(path, width, height)
     with _capture(path, threads if width * height > _PIXELS_FOR_ONE_THREAD else 1) as capture:
         fps = capture.get(cv2.CAP_PROP_FPS)
-        count, seconds = 0, 0.0
-        while (frame := capture.read()[1]) is not None:
+        count, seconds, failures, damaged_at = 0, 0.0, 0, None
+        while failures < _MAX_FAILURES:
+            if (frame := capture.read()[1]) is None:
+                failures += 1
+                continue
+            if failures and damaged_at is None:
+                damaged_at = seconds
+            failures = 0
             stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             # Raw streams carry no timestamps.
             seconds = stamp if stamp > seconds or not count else seconds + 1 / fps
@@ -51,6 +59,8 @@ def read_video(path: str | os.PathLike[str], threads: int) -> Iterator[VideoFram
     with Path(path).open("rb") as file:
         if is_cut_short(file):
             raise InputError(path, f"is truncated: it ends after {count} frames")
+    if damaged_at is not None:
+        raise InputError(path, f"is damaged: frames are missing, first after {damaged_at:.1f} s")
 
 
 @contextmanager

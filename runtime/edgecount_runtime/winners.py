@@ -3,6 +3,7 @@
 import logging
 import os
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -22,7 +23,7 @@ class Winner(msgspec.Struct, frozen=True):
 
 
 class _Saved(msgspec.Struct):
-    version: int = 1
+    version: Literal[1] = 1
     devices: dict[str, dict[str, Winner]] = {}
     """By CPU, then model: an SD card or a home folder can move between devices."""
 

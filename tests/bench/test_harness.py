@@ -51,9 +51,10 @@ def test_statistics_of_known_times():
 
 
 def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, tmp_path):
-    result = cli(
-        "bench", "--model", "mcnet-plain", "--data", write_level_folders(tmp_path / "door", 2), *QUICK, *SAVE
-    )
+    # Nobody is in any of them, so only the two that are labelled low can be right.
+    write_level_folders(tmp_path / "door/test", 2, ("low",))
+    write_level_folders(tmp_path / "door/test", 1, ("medium",))
+    result = cli("bench", "--model", "mcnet-plain", "--data", "door", *QUICK, *SAVE)
     assert result.exit_code == 0, result.stderr
     assert result.stdout == Path("out/results.md").read_text()
     rows = [row for row in table() if "JPEG" in row["input"]]
@@ -61,7 +62,7 @@ def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, tmp_p
     assert (len(rows), len(stock)) == (6, 2)
     for row in rows:
         assert float(row["× stock"]) == pytest.approx(min(stock) / float(row["median ms"]), rel=1e-3)
-        assert float(row["accuracy"]) == pytest.approx(1 / 3, abs=1e-4)
+        assert float(row["accuracy"]) == pytest.approx(2 / 3, abs=1e-4)
     fastest = min(
         (row for row in rows if row["pipeline"] == "edgecount"), key=lambda row: float(row["median ms"])
     )

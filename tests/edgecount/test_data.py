@@ -51,6 +51,37 @@ def test_a_misspelt_level_is_not_dropped(tmp_path):
         open_data(write_level_folders(tmp_path / "mine", 1, ("low", "meduim", "high")))
 
 
+def test_a_misnamed_split_is_not_dropped(tmp_path):
+    for split in "train", "testing":
+        write_level_folders(tmp_path / split, 1)
+    with pytest.raises(InputError, match=r"testing.*none of the folders train"):
+        open_data(tmp_path)
+
+
+def test_every_fold_tests_every_level(tmp_path):
+    whole = open_data(write_level_folders(tmp_path, 5))
+    for number in range(1, 6):
+        assert sorted(sample.label for sample in whole.fold(number).test) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("image", "label", "key"),
+    [("frame/a.jpg", "ground_truth/a.mat", "loc"), ("a.jpg", "a_ann.mat", "annPoints")],
+)
+def test_a_val_folder_of_matlab_labels_validates(photo, image, label, key):
+    for people, split in enumerate(("train", "Val", "test"), 1):
+        for name in image, label:
+            Path("mine", split, name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo, Path("mine", split, image))
+        scipy.io.savemat(Path("mine", split, label), {key: np.ones((people, 2))})
+    mine = open_data(Path("mine"))
+    assert [[one.count for one in part] for part in (mine.train, mine.validation, mine.test)] == [
+        [1],
+        [2],
+        [3],
+    ]
+
+
 def test_bad_labels_name_their_file(photo):
     for folder in "frame", "ground_truth":
         Path("brt/train", folder).mkdir(parents=True)

@@ -205,7 +205,7 @@ def test_the_write_ups_linear_detector_trains_and_exports(cli, rings):
         ([*TRAIN, "--data", "rings", "--set", "kernel=poly"], 1, "a setting of hog-svm is wrong"),
         ([*TRAIN, "--data", "rings/test"], 1, "crops in positives/"),
         (["train", "--data", "rings"], 1, "has no training frames"),
-        (["export", "--model", "hog-svm", "--calibrate", "rings"], 1, "has no int8 form"),
+        (["export", "--model", "hog-svm", "--calibrate", "rings"], 1, "have no int8 form"),
         (["eval", "--model", "hog-svm", "--data", "points"], 1, "is not labelled with boxes"),
         (["predict", "x.png", "--model", "hog-svm", "--threshold", "nan"], 2, "must be a number"),
     ],

@@ -93,11 +93,13 @@ def test_drawings_overwrite_neither_each_other_nor_the_inputs(cli, photo, frame)
 def test_drawing_changes_no_result_and_is_not_predicted_on(cli, frame):
     Path("shots").mkdir()
     cv2.imwrite("shots/large.jpg", cv2.resize(frame, (1080, 1920)))
-    (plain,) = records(cli("predict", "shots", "--format", "jsonl").stdout)
+    command = "predict", "shots", "--model", "mcnet", "--format", "jsonl"  # which decodes it small
+    (plain,) = records(cli(*command).stdout)
     for _ in range(2):
-        (drawn,) = records(cli("predict", "shots", "--format", "jsonl", "--draw", "shots/z").stdout)
-        assert drawn["count"] == plain["count"]
+        (drawn,) = records(cli(*command, "--draw", "shots/z").stdout)
+        assert drawn["scores"] == plain["scores"]
         assert cv2.imread(drawn["drawing"]).shape == (1920, 1080, 3)
+    assert cli(*command, "--draw", "./shots/").exit_code == 2
 
 
 def test_every_frame_of_a_video_is_classified_and_drawn(cli, model):
@@ -122,6 +124,16 @@ def test_a_truncated_video_is_an_error(cli, name, codec):
     assert all(Path(record["drawing"]).exists() for record in frames)
 
 
+def test_a_damaged_video_gives_the_frames_after_the_damage_and_an_error(cli, data):
+    content = bytearray((data / "samples/video/pets2009_s1l1.mp4").read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 2**14] = bytes(2**14)
+    Path("damaged.mp4").write_bytes(content)
+    result = cli("predict", "damaged.mp4", "--model", "mcnet", "--format", "jsonl")
+    *frames, last = records(result.stdout)
+    assert (result.exit_code, "damaged: " in last["error"]) == (1, True)
+    assert frames[-1]["time"] == round(220 / 7, 3)
+
+
 def test_a_video_whose_header_overstates_its_length_is_whole(cli):
     content = bytearray(write_video("long-audio.mkv", 5).read_bytes())
     duration = content.index(b"\x44\x89\x88") + 3
@@ -138,6 +150,11 @@ def test_a_failed_drawing_does_not_cost_the_result(cli, photo):
     Path("out/door").touch()
     result, error = records(cli("predict", "shots", "--draw", "out", "--format", "jsonl").stdout)
     assert ("level" in result, "drawing" in result, "not drawn" in error["error"]) == (True, False, True)
+
+    write_video("shots/door/clip.mp4", 3)
+    *frames, error = records(cli("predict", "shots", "--draw", "out", "--format", "jsonl").stdout)[:4]
+    assert [(record["frame"], "drawing" in record) for record in frames] == [(n, False) for n in range(3)]
+    assert "not drawn" in error["error"]
 
 
 @pytest.mark.parametrize("engine", ENGINES)

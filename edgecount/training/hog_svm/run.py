@@ -18,6 +18,7 @@ from edgecount.models.hog_svm import HogSvm
 from edgecount.registry import Entry
 from edgecount.training import report, state
 from edgecount.training.hog_svm import windows
+from edgecount.training.hog_svm.gallery import save_gallery
 from edgecount.training.hog_svm.mining import Miner, is_finished
 from edgecount.training.learner import Metrics
 from edgecount.training.schedule import Schedule
@@ -113,7 +114,7 @@ def _stage(miner: Miner, validation: list[tuple[Frame, Boxes]], number: int, out
     miner.fit()
     hardest, false_positives = miner.mine()
     miner.negatives += hardest
-    report.save_gallery(hardest, miner.rule.window, out / f"hardest-{number}.png")
+    save_gallery(hardest, miner.rule.window, out / f"hardest-{number}.png")
     return {
         "epoch": number,
         "train_negatives": fitted_to,
