@@ -41,6 +41,8 @@ def round_as_stored(network: nn.Module) -> None:
 
 def read_weights(path: Path) -> tuple[State, Card | None]:
     """The tensors of our checkpoint or of a plain state dict. No code in the file is run."""
+    for inside in path.glob("*.safetensors"):
+        raise ModelError(path, f"is a folder; name the checkpoint, such as {inside}")
     try:
         with path.open("rb") as file:
             is_safetensors = file.read(9)[8:] == b"{"

@@ -69,7 +69,9 @@ class Entry(NamedTuple):
             return self.checkpoint.parent
         if not self.exported.is_dir():
             raise ModelError(
-                name, f"is too large to ship exported; run `edgecount export --model {name}` here"
+                name,
+                f"is too large to ship exported; run `edgecount export --model {name}` here, "
+                f"with --checkpoint outside the repository",
             )
         return self.exported
 

@@ -16,6 +16,7 @@ from edgecount_runtime.files import write_file
 from edgecount_runtime.sinks import spreadsheet_safe
 
 RESULTS_FILE = "results.json"
+PREVIOUS_FILE = "results.previous.json"
 
 _TITLES = {
     "speed": "edgecount beside the stock pipeline",
@@ -24,6 +25,12 @@ _TITLES = {
 }
 
 log = logging.getLogger(__name__)
+
+
+def keep_previous(out: Path) -> None:
+    """The results that a run replaces must outlive it, if it is interrupted."""
+    if (out / RESULTS_FILE).is_file() and not (out / PREVIOUS_FILE).exists():
+        write_file(out / PREVIOUS_FILE, (out / RESULTS_FILE).read_bytes())
 
 
 def write_tables(results: Results, out: Path) -> None:

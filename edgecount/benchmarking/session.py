@@ -93,6 +93,7 @@ def _run_table(choices: Choices, table: Table, runner: Runner, out: Path) -> Res
         gpu_name, gpu_meter = _gpu() if choices.device == "cuda" else ("", "auto")
         meter = gpu_meter if choices.meter == "auto" else choices.meter
         plan, notes = _plan(choices, table, meter, Path(folder), emulated=runner is emulate)
+        report.keep_previous(out)
         for so_far in runner(plan, Path(folder)):
             machine = msgspec.structs.replace(so_far.machine, gpu=gpu_name)
             results = msgspec.structs.replace(so_far, machine=machine, notes=notes + so_far.notes)
@@ -101,6 +102,7 @@ def _run_table(choices: Choices, table: Table, runner: Runner, out: Path) -> Res
             report.write_tables(results, out)
     results.finished = True
     report.write_tables(results, out)  # a bad power log must not cost the run
+    (out / report.PREVIOUS_FILE).unlink(missing_ok=True)
     finish(results, meter, out)
     return results
 

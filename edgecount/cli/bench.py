@@ -1,3 +1,4 @@
+import importlib
 import re
 import sys
 from pathlib import Path
@@ -79,6 +80,9 @@ def bench(stored: Path | None, out: Path | None, **choices: Any) -> None:
         finish(results, wanted.meter, out or stored.parent)
         outcomes = [results]
     else:
+        if wanted.data:
+            with needs_extra("eval"):
+                importlib.import_module("edgecount.data")
         with needs_extra("train"):
             outcomes = run(wanted, out)
     click.echo("\n".join(map(markdown, outcomes)), nl=False)

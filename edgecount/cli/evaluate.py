@@ -42,6 +42,12 @@ def evaluate(
         raise InputError(
             root, "is scored only on labelled scenes in test/" if data.crops else f"has no {split} frames"
         )
+    if split != "test" and not trained_here and data.shares_name_with_one_of(model.card):
+        log.warning(
+            "%s has changed since it trained the model, so learnt frames may flatter this score; "
+            "put new frames in its test/",
+            root,
+        )
     with click.progressbar(samples, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         scores, failures = evaluation.evaluate(model, samples, bar.update)
     for failure in failures:

@@ -55,12 +55,15 @@ def export(
             failed += 1
             continue
         if not kept:
+            # At once: a folder that mixes two models does not load, and the export may be interrupted.
+            for path in exporter.remove_outdated(card, out):
+                log.info("removed %s, an export of other weights or thresholds", path)
             click.echo(
                 f"{'size':>9}  {'at {}×{}'.format(*file.timed_size):>10}  {'error against PyTorch':<40}  file"
             )
         kept += 1
         error = f"{file.check.measure} {file.error:.2g} (limit {file.check.limit:g})"
         click.echo(f"{file.size / 1e6:6.2f} MB  {file.latency_ms:7.2f} ms  {error:<40}  {file.path}")
-    for path in exporter.remove_outdated(card, out) if kept else ():
-        log.info("removed %s, an export of other weights or thresholds", path)
+    if failed and kept:
+        log.info("the files that were written have passed their checks, and can be used")
     sys.exit(1 if failed else 0)

@@ -48,7 +48,7 @@ def _model(model: str) -> Iterator[tuple[str, str]]:
         file.check_whole()
     card = files[0].card
     yield "model", f"{card.name}, weights {card.weights_id}"
-    yield "task", f"{card.task}: {card.ranges} people"
+    yield "task", card.task if card.task == "detection" else f"{card.task}: {card.ranges} people"
     if isinstance(card.input, Pyramid):
         yield "finds", f"from {card.input.min_size} pixels, at a threshold of {card.input.threshold:g}"
     size = f"{card.input.width}×{card.input.height}"

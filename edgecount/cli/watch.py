@@ -40,6 +40,8 @@ def watch(
     """Watch a camera, a stream URL or a video file; or, with --config, a whole site."""
     if (source is None) == (config is None):
         raise click.UsageError("Give either SOURCE or --config.")
+    if source and source.lower().endswith(".toml"):
+        raise click.UsageError("A site file needs --config before it.")
     if config and (rate, port) != (None, None):
         raise click.UsageError("With --config, set rate and port in that file.")
     with needs_extra("live"):

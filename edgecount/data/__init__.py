@@ -30,4 +30,4 @@ def open_data(root: Path) -> DataSet:
             return data
     for path in list_files(root, own_labels.READERS.keys()):
         raise InputError(path, "is not COCO, LabelMe, or a UTF-8 table with a header like image,x,y")
-    raise InputError(root, f"is in no known layout ({', '.join(_LAYOUTS)}); see docs/data.md")
+    raise InputError(root, f"has no labels in a known layout ({', '.join(_LAYOUTS)}); see docs/data.md")

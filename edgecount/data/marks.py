@@ -51,6 +51,9 @@ def read_labels(path: Path, most_megabytes: int) -> str:
     try:
         if path.stat().st_size > most_megabytes * 2**20:
             raise InputError(path, f"is past the limit of {most_megabytes} MB")
-        return path.read_text("utf-8-sig", errors="replace")
+        text = path.read_text("utf-8-sig", errors="replace")
     except OSError as error:
         raise InputError(path, error) from error
+    if "\0" in text:
+        raise InputError(path, "is not UTF-8 text; save it as that (in Excel, as CSV UTF-8)")
+    return text

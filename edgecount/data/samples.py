@@ -105,6 +105,9 @@ class DataSet:
         train, test = _split_each_folder(self.train, partial(_take_fold, number=number))
         return replace(self, name=f"{self.name} fold {number}", train=train, test=test)
 
+    def shares_name_with_one_of(self, card: Card) -> bool:
+        return any(line.startswith(f"{self.name}, ") for line in card.trained_on)
+
     def as_learnt_by(self, card: Card) -> "DataSet":
         """The fold that a model was trained on, or else the whole set."""
         folds = [] if self.test else [self.fold(number + 1) for number in range(FOLDS)]

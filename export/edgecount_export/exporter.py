@@ -120,8 +120,7 @@ def _make(
             return _make(
                 path, tuned, msgspec.structs.replace(card, careful=True), calibrating, checking, wanted
             )
-    write_file(path, content)
     height, width, _ = checking[0].shape
-    return Exported(
-        path, len(content), check, error, verify.latency_ms(session, checking[0]), (width, height)
-    )
+    latency_ms = verify.latency_ms(session, checking[0])
+    write_file(path, content)
+    return Exported(path, len(content), check, error, latency_ms, (width, height))

@@ -40,7 +40,8 @@ def compression_params(model: onnx.ModelProto, frames: Sequence[Frame]) -> dict[
             ends := [name for name in (*node.input, *node.output) if name in ranges]
         ):
             reach = max(abs(limit) for name in ends for limit in ranges[name])
-            ranges |= dict.fromkeys([*node.input, *node.output], (-reach, reach))
+            # The zero point must be 0 exactly. Of (-reach, reach) it would be a tie with -1.
+            ranges |= dict.fromkeys([*node.input, *node.output], (-reach * 128 / 127, reach))
     # MNN joins int8 maps without rescaling them, so the parts take the range of the whole.
     for node in model.graph.node:
         if node.op_type == "Concat" and (known := [ranges[name] for name in node.input if name in ranges]):

@@ -8,7 +8,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from edgecount.benchmarking import session
 from edgecount.benchmarking.pictures import Pictures
+from edgecount.benchmarking.running import run_here
 from edgecount.benchmarking.variants import exported_variants, torch_variant
 from edgecount_bench import harness, machine, qemu
 from edgecount_bench.process import Worker
@@ -48,6 +50,24 @@ def test_statistics_of_known_times():
     timing = harness.summarise(rounds)
     assert (timing.frames, timing.median_ms, timing.p95_ms, timing.spread) == (100, 4, 6, 0.5)
     assert timing.stages_ms == {"decode": 1, "preprocess": 0, "network": 3, "postprocess": 0}
+
+
+def test_an_interrupted_run_keeps_the_results_that_it_was_replacing(cli, monkeypatch):
+    def interrupted(*arguments):
+        yield next(run_here(*arguments))
+        raise KeyboardInterrupt
+
+    command = "bench", "--table", "resolutions", "--model", "mcnet-plain", "--size", "64x64", *QUICK
+    assert cli(*command).exit_code == 0
+    finished = Path("out/results.json").read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(session, "run_here", interrupted)
+        for _ in range(2):
+            assert cli(*command).exit_code
+    assert not read_results(Path("out/results.json")).finished
+    assert Path("out/results.previous.json").read_bytes() == finished
+    assert cli(*command).exit_code == 0
+    assert not Path("out/results.previous.json").exists()
 
 
 def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, tmp_path):

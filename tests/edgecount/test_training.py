@@ -6,15 +6,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 import torch
 
-from edgecount.checkpoint import read_weights
+from edgecount.checkpoint import default_model, read_weights
 from edgecount.data import open_data
 from edgecount.registry import MODELS
 from edgecount.training.learner import Lesson
 from edgecount.training.level import LevelLearner
+from edgecount_export import exporter
 from support import EDGECOUNT, run, write_level_folders
 
 TRAIN = ["train", "--model", "mcnet-plain", "--epochs", "2", "--batch-size", "8", "--thresholds", "7,13"]
@@ -51,6 +53,14 @@ def test_a_run_learns_and_goes_on_to_export_and_eval(cli, finished, folders):
     assert (scores["split"], scores["frames"], scores["thresholds"]) == ("validation", 3, [7, 13])
     (on_card,) = read_weights(finished / "mcnet-plain.safetensors")[1].scores
     assert scores["accuracy"] == pytest.approx(on_card.value, abs=1e-4)
+
+
+def test_eval_warns_of_a_training_folder_that_has_changed(cli):
+    write_level_folders(Path("door"))
+    card = msgspec.structs.replace(default_model("mcnet-plain").card, trained_on=("door, 5 frames",))
+    list(exporter.export(default_model("mcnet-plain").network, card, Path("out"), ["onnx"]))
+    assert "may flatter" in cli("eval", "--model", "out", "--data", "door").stderr
+    assert "may flatter" not in cli("eval", "--model", "mcnet-plain", "--data", "door").stderr
 
 
 def test_a_killed_run_resumes_to_the_same_weights(finished, folders):

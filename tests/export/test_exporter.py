@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from torch import nn
 import edgecount
 from edgecount.checkpoint import default_model
 from edgecount.registry import MODELS
-from edgecount_export import exporter, graph, mnn_format, verify
+from edgecount_export import exporter, graph, mnn_format, mnn_int8, verify
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
 from edgecount_export.frames import Calibration, read_calibration
 from edgecount_runtime.card import Card, FixedSize, Tiles
@@ -104,6 +105,17 @@ def test_int8_pooling_keeps_the_strongest_values():
     assert export(nn.Sequential(*layers), card, calibration=Calibration(noise[:3], noise[3:])) == {}
 
 
+def test_int8_pooling_has_a_zero_point_of_zero_whatever_its_range():
+    torch.manual_seed(0)
+    layers = nn.Conv2d(3, 4, 1), nn.ReLU(), nn.MaxPool2d(4), nn.Conv2d(4, 4, 1), nn.ReLU(), nn.Conv2d(4, 1, 1)
+    layers[0].bias.data += 1  # so that no map is all zero
+    card = Card(name="tiny", task="density", input=Tiles(64, 64, step=4, cell=4, tile=64, margin=4))
+    model = graph.for_any_size(graph.tune(graph.trace(nn.Sequential(*layers), card)), card)
+    for grey in range(0, 256, 2):
+        scales = mnn_int8.compression_params(model, [np.full((8, 8, 3), grey, np.uint8)])
+        assert scales["algo"][0]["quant_params"]["layer"][0]["output"][0]["zero_point"] == 0
+
+
 def test_a_file_that_differs_is_not_kept(tiny, monkeypatch):
     monkeypatch.setattr(graph, "_fold_colour", lambda _: None)
     failures = export(tiny)
@@ -147,6 +159,16 @@ def test_int8_of_earlier_weights_does_not_outlive_them(tiny):
     export(tiny, later := msgspec.structs.replace(CARD, weights_id="b"), formats=["onnx"])
     assert list(exporter.remove_outdated(later, Path("out"))) == [Path("out/tiny.int8.onnx")]
     assert edgecount.load("out").card == later
+
+
+def test_an_export_that_stops_after_one_file_leaves_a_folder_that_loads(cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    shutil.copytree(MODELS["mcnet-plain"].folder, "out")
+    monkeypatch.setitem(exporter._WRITERS, "mnn", interrupt)
+    assert cli("export", "--model", "mcnet-plain", "--thresholds", "3,4", "--out", "out").exit_code
+    assert edgecount.load("out").card.thresholds == (3, 4)
 
 
 @pytest.mark.parametrize(
