@@ -73,9 +73,10 @@ litecount: install
 	$(if $(SHANGHAITECH),,$(error give SHANGHAITECH=the folder with part_A_final and part_B_final))
 	recipes/empty_scenes.sh "$(EDGECOUNT_DATA)/faces/train_non_face_scenes" runs/empty_scenes
 	$(TRAIN_LITECOUNT) --epochs 32 --out runs/litecount-1
-	$(call CARRY_ON,1) --epochs 8 --augment 0.8 --set crop=320 --set empty_crops=6 --out runs/litecount-2
+	$(call CARRY_ON,1) --epochs 8 --augment 0.8 --learning-rate 0.001 --set crop=320 --set empty_crops=6 --out runs/litecount-2
 	$(call CARRY_ON,2) --epochs 36 --augment 0.9 --learning-rate 0.0025 --batch-size 12 --out runs/litecount-3
-	$(call CARRY_ON,3) --epochs 19 --augment 0.9 --learning-rate 0.0008 --set empty_crops=8
+	$(call CARRY_ON,3) --epochs 19 --augment 0.9 --learning-rate 0.0008 --set empty_crops=8 --out runs/litecount-4
+	$(call CARRY_ON,4) --epochs 140 --augment 0.9 --learning-rate 0.003 --freeze-norms 0.3
 	mkdir -p runs/calibration
 	ln -sfrT "$(SHANGHAITECH)/part_A_final/train_data/images" runs/calibration/a
 	ln -sfrT "$(SHANGHAITECH)/part_B_final/train_data/images" runs/calibration/b
@@ -83,7 +84,7 @@ litecount: install
 	$(BIN)/edgecount export --checkpoint runs/litecount/litecount.safetensors --calibrate runs/calibration
 
 watch-results: install
-	$(BIN)/python -m watch_bench "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out benchmarks/results/watch
+	$(BIN)/python -m watch_bench "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out runs/bench/watch
 
 predict-results: install
 	$(BIN)/python -m predict_bench "$(EDGECOUNT_DATA)/shanghaitech/part_B_final/test_data/images" \

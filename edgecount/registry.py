@@ -124,7 +124,7 @@ _ENTRIES = (
         Card(
             name="litecount",
             task="density",
-            input=Zoom(1024, 768, step=32, cell=8, tile=896, margin=64, crowded=30, enlarge=1.5),
+            input=Zoom(1024, 768, step=32, cell=8, tile=896, margin=64, crowded=30, enlarge=1.6),
             settings={"crop": 256, "empty_crops": 2},
         ),
         "people count: small and fast",
@@ -132,7 +132,7 @@ _ENTRIES = (
         Recipe(
             "edgecount.training.litecount:LitecountLearner",
             Defaults(0.011),
-            Defaults(0.001, epochs=50, augment=0.5, frozen_share=1),
+            Defaults(0.0004, epochs=50, frozen_share=1),
         ),
     ),
     Entry(

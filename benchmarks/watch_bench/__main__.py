@@ -48,12 +48,17 @@ def main(video: Path, model: str, out: Path, quick: bool) -> None:
                 for figure in trial(site):
                     figures.append(figure)
                     click.echo(_row(figure))
+            _write(about | {"Length": "unfinished"}, figures, out)
+    _write(about, figures, out)
+    sys.exit(int(not all(figure.met for figure in figures)))
+
+
+def _write(about: dict[str, str], figures: list[trials.Figure], out: Path) -> None:
     stored = {"about": about, "figures": [one._asdict() for one in figures]}
     write_file(out / "results.json", json.dumps(stored, indent=1).encode() + b"\n")
     head = ["# edgecount watch", "", *(f"- {name}: {text}" for name, text in about.items()), ""]
     table = ["| Measure | Result | Target |", "|---|---|---|", *map(_row, figures), ""]
     write_file(out / "results.md", "\n".join(head + table).encode())
-    sys.exit(int(not all(figure.met for figure in figures)))
 
 
 def _row(figure: trials.Figure) -> str:

@@ -22,7 +22,7 @@ class Settings(msgspec.Struct):
     crop: Annotated[int, msgspec.Meta(ge=64, le=1024, multiple_of=64)]
     """The side of a training crop."""
     empty_crops: Annotated[int, msgspec.Meta(ge=1, le=64)] = 2
-    """How many crops of 256 pixels an epoch takes from a frame with nobody in it."""
+    """How many crops of 256 pixels an epoch takes from a frame with nobody in it, on average."""
 
 
 class _Residual(nn.Sequential):

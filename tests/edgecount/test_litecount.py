@@ -66,14 +66,18 @@ def test_unseen_scenes_with_nobody_in_them_score_what_the_card_says(cli, data, c
     assert scores["mean_count"] == pytest.approx(claimed(counter, "empty_scenes")["mae"], rel=1e-3)
 
 
-def test_nearly_every_picture_keeps_its_count_when_enlarged_twice(counter, streets):
+@pytest.mark.parametrize(
+    ("name", "most"),
+    [("ShanghaiTech B", 10), ("ShanghaiTech A", 71), ("Beijing BRT", 1.5), ("empty_scenes", 0.7)],
+)
+def test_the_shipped_weights_get_no_worse(counter, name, most):
+    assert claimed(counter, name)["mae"] <= most
+
+
+def test_a_street_keeps_its_count_when_enlarged_twice(counter, streets):
     enlarged = (cv2.resize(frame, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC) for frame in streets)
-    shifts = sorted(
-        abs(counter(large).count / counter(frame).count - 1)
-        for frame, large in zip(streets, enlarged, strict=True)
-    )
-    assert shifts[-2] < 0.05
-    assert shifts[-1] < 0.15  # a closer look at a dense crowd depends on its sharpness
+    for frame, large in zip(streets, enlarged, strict=True):
+        assert counter(large).count == pytest.approx(counter(frame).count, rel=0.1)
 
 
 @pytest.mark.parametrize("first", [0, 9])
