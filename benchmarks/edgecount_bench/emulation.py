@@ -15,7 +15,7 @@ from edgecount_bench import qemu
 from edgecount_bench.machine import package_versions
 from edgecount_bench.process import CaseFailedError, Worker
 from edgecount_bench.schema import STAGES, Case, Machine, Plan, Results, Row
-from edgecount_bench.worker import DECODED_FRAMES, Job, Reply, Request
+from edgecount_bench.worker import Job, Reply, Request
 from edgecount_runtime.cores import core_sets
 
 HEAVY_MACS = 3 * 10**9
@@ -46,16 +46,15 @@ def emulate(plan: Plan, folder: Path) -> Iterator[Results]:
 
 def _count(job: Job, folder: Path, python: Sequence[str], env: Mapping[str, str]) -> Row:
     row = Row(job.case)
-    requests = Request(1), Request(1 if job.card.macs > HEAVY_MACS else DECODED_FRAMES)  # the first warms up
+    frames = 1 if job.card.macs > HEAVY_MACS else job.case.clip.sampled
     try:
-        with closing(Worker(job, folder, python, env)) as worker:
-            guest = [worker.ask(request) for request in requests][-1]
-        with closing(Worker(Job(job.case, job.card, core_sets()["one"]), folder)) as worker:
-            host = [worker.ask(request) for request in requests][-1]
+        guest = _run(Worker(job, folder, python, env), frames)
+        host = _run(Worker(Job(job.case, job.card, core_sets()["one"]), folder), frames)
     except CaseFailedError as error:
         row.failed, row.marks = True, [str(error)]
     else:
-        row.instructions = dict(zip(STAGES, np.mean(guest.stages, axis=0).astype(int).tolist(), strict=True))
+        means = np.mean([reply.stages[0] for reply in guest], axis=0)
+        row.instructions = dict(zip(STAGES, means.astype(int).tolist(), strict=True))
         got, wanted = _numbers(guest), _numbers(host)
         row.host_difference = float((np.abs(got - wanted) / np.maximum(wanted, 1)).max())
         # Random weights can magnify that rounding without bound, so they need only give numbers.
@@ -67,5 +66,12 @@ def _count(job: Job, folder: Path, python: Sequence[str], env: Mapping[str, str]
     return row
 
 
-def _numbers(reply: Reply) -> NDArray[np.float64]:
-    return np.array([cell for cells in reply.results for cell in cells if not isinstance(cell, str)])
+def _run(worker: Worker, frames: int) -> list[Reply]:
+    """A request for each frame, so that a long run is not taken for a hung one."""
+    with closing(worker):
+        worker.ask(Request())  # warms up
+        return [worker.ask(Request(first=number)) for number in range(frames)]
+
+
+def _numbers(replies: list[Reply]) -> NDArray[np.float64]:
+    return np.array([cell for reply in replies for cell in reply.results[0] if not isinstance(cell, str)])

@@ -74,13 +74,13 @@ def add_energy(rows: list[Row], trace: Trace, failure: str = "") -> None:
 
 def summarise(rounds: list[Reply]) -> Timing:
     stages = np.concatenate([reply.stages for reply in rounds]) / 1e6
-    median, p95 = np.percentile(stages.sum(axis=1), [50, 95])
+    totals = stages.sum(axis=1)
+    median, p95 = np.percentile(totals, [50, 95])
     low, high = np.percentile([np.median(np.sum(reply.stages, axis=1)) / 1e6 for reply in rounds], [25, 75])
     by_stage = dict(zip(STAGES, np.median(stages, axis=0).round(4).tolist(), strict=True))
-    median, p95, spread = np.round([median, p95, (high - low) / median], 4).tolist()
-    return Timing(
-        len(stages), median, p95, spread, by_stage, round(rounds[-1].load_ms, 1), round(rounds[-1].peak_mb, 1)
-    )
+    median, p95, spread, mean = np.round([median, p95, (high - low) / median, totals.mean()], 4).tolist()
+    load_ms, peak_mb = round(rounds[-1].load_ms, 1), round(rounds[-1].peak_mb, 1)
+    return Timing(len(stages), median, p95, spread, by_stage, load_ms, peak_mb, mean)
 
 
 def _groups(plan: Plan) -> Iterator[list[Row]]:

@@ -13,6 +13,8 @@ from edgecount_runtime.errors import InputError
 
 VERSION = 1
 STAGES = ("decode", "preprocess", "network", "postprocess")
+SAMPLED = 4
+"""Enough frames not to sit in the cache, few enough not to swell the peak memory."""
 
 Table = Literal["speed", "resolutions", "networks"]
 
@@ -26,6 +28,8 @@ class Clip(Struct, frozen=True):
     path: str
     """Relative to the plan's folder, like every path here."""
     codec: str = ""
+    sampled: int = SAMPLED
+    """How many of its frames are held decoded, or counted under emulation."""
 
     def __str__(self) -> str:
         kind = {"jpeg": "JPEG file", "frame": "decoded frame", "video": f"{self.codec} video"}[self.kind]
@@ -82,6 +86,7 @@ class Timing(Struct, frozen=True):
     stages_ms: dict[str, float]
     load_ms: float
     peak_mb: float
+    mean_ms: float | None = None
 
 
 class Window(Struct, frozen=True):

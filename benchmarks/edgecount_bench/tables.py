@@ -52,7 +52,7 @@ def _cells(row: Row, results: Results) -> Cells:
         cells |= {stage: count / 1e6 for stage, count in row.instructions.items()}
         cells["largest difference from host"] = row.host_difference
     if timing := row.timing:
-        cells |= {"p95 ms": timing.p95_ms, "spread %": 100 * timing.spread}
+        cells |= {"mean ms": timing.mean_ms, "p95 ms": timing.p95_ms, "spread %": 100 * timing.spread}
         cells |= {f"{stage} ms": milliseconds for stage, milliseconds in timing.stages_ms.items()}
         cells |= {"load ms": timing.load_ms, "peak MB": timing.peak_mb}
     if row.conditions:

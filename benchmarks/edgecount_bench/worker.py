@@ -22,8 +22,6 @@ from edgecount_runtime.engines import import_engine
 from edgecount_runtime.images import Frame, read_image
 from edgecount_runtime.video import read_video
 
-DECODED_FRAMES = 4
-"""Enough not to sit in the cache, few enough not to swell the peak memory."""
 CLOCK_OFFSET = 0x1C0DE
 """A read at this offset asks the QEMU plugin for its count: see instructions.c."""
 
@@ -99,7 +97,7 @@ def _decoder(clip: Clip, pipeline: Pipeline, threads: int) -> Callable[[int], Fr
     paths = sorted(map(str, Path(clip.path).iterdir()))
     if clip.kind == "jpeg":
         return lambda number: pipeline.decode(paths[number % len(paths)])
-    frames = [read_image(path).frame for path in paths[:DECODED_FRAMES]]
+    frames = [read_image(path).frame for path in paths[: clip.sampled]]
     return lambda number: frames[number % len(frames)]
 
 

@@ -26,28 +26,30 @@ MANY = 2000
 
 @dataclass(frozen=True)
 class Pictures:
-    description: str = f"{FEW} generated frames"
+    count: int = FEW
+    origin: str = "generated frames"
     paths: list[Path] = field(default_factory=list)
     samples: "list[Sample]" = field(default_factory=list)
     data: "DataSet | None" = None
 
     @classmethod
-    def from_images(cls, source: Path) -> Self:
-        paths = spread(list(list_files(source, IMAGE_SUFFIXES)), FEW) if source.is_dir() else [source]
+    def from_images(cls, source: Path, most: int) -> Self:
+        paths = spread(list(list_files(source, IMAGE_SUFFIXES)), most) if source.is_dir() else [source]
         if not paths:
             raise InputError(source, "holds no image")
-        return cls(f"{len(paths)} of the user's images", paths)
+        return cls(len(paths), "of the user's images", paths)
 
     @classmethod
-    def from_data(cls, root: Path, *, scored: bool) -> Self:
+    def from_data(cls, root: Path, most: int | None, *, scored: bool) -> Self:
         from edgecount.data import open_data
 
         data = open_data(root)
-        samples = spread(data.test or data.split("validation") or data.train, MANY if scored else FEW)
+        most = most or (MANY if scored else FEW)
+        samples = spread(data.test or data.split("validation") or data.train, most)
         if not samples:
             raise InputError(root, "has no labelled frames; give its images with --input")
-        description = f"{len(samples)} {'test' if data.test else 'validation'} frames of {data.name}"
-        return cls(description, [sample.path for sample in samples], samples if scored else [], data)
+        origin = f"{'test' if data.test else 'validation'} frames of {data.name}"
+        return cls(len(samples), origin, [sample.path for sample in samples], samples if scored else [], data)
 
     def write(self, table: Table, folder: Path, size: tuple[int, int] | None = None) -> list[Clip]:
         if table == "resolutions":
@@ -74,12 +76,12 @@ class Pictures:
         return [card.labels[sample.level(card.thresholds)] for sample in self.samples]
 
     def __str__(self) -> str:
-        return f"{self.description}, at each input's size and JPEG quality {JPEG_QUALITY}"
+        return f"{self.count} {self.origin}, at each input's size and JPEG quality {JPEG_QUALITY}"
 
     def _frames(self, size: tuple[int, int]) -> Iterator[Frame]:
         if self.paths:
             return (read_image(path).frame for path in self.paths)
-        return (generated_frame(seed, *size) for seed in range(FEW))
+        return (generated_frame(seed, *size) for seed in range(self.count))
 
 
 def _decoded(clip: Clip) -> Clip:

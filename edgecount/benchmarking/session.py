@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from edgecount.benchmarking import variants
-from edgecount.benchmarking.pictures import Pictures
+from edgecount.benchmarking.pictures import FEW, Pictures
 from edgecount.benchmarking.running import run_here
 from edgecount.registry import DEFAULT_MODEL, MODELS, SHIPPED
 from edgecount_bench import published, qemu, report
@@ -40,6 +40,7 @@ class Choices:
     data: Path | None
     inputs: Path | None
     size: tuple[int, int] | None
+    pictures: int | None
     cores: tuple[str, ...]
     seconds: float
     meter: str
@@ -112,10 +113,16 @@ def _plan(
 ) -> tuple[Plan, list[str]]:
     video = choices.inputs if choices.inputs and choices.inputs.suffix.lower() in VIDEO_SUFFIXES else None
     if choices.data:
-        pictures = Pictures.from_data(choices.data, scored=table == "speed" and not emulated)
+        pictures = Pictures.from_data(
+            choices.data, choices.pictures, scored=table == "speed" and not emulated
+        )
+    elif choices.inputs and not video:
+        pictures = Pictures.from_images(choices.inputs, choices.pictures or FEW)
     else:
-        pictures = Pictures.from_images(choices.inputs) if choices.inputs and not video else Pictures()
+        pictures = Pictures(choices.pictures or FEW)
     clips = pictures.write(table, folder, choices.size) + ([copy_video(video, folder)] if video else [])
+    if choices.pictures:
+        clips = [msgspec.structs.replace(clip, sampled=pictures.count) for clip in clips]
 
     notes: list[str] = []
     models = list(dict.fromkeys(choices.models)) or _default_models(table, notes)

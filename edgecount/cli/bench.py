@@ -41,6 +41,11 @@ def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) ->
 )
 @click.option("--size", metavar="WxH", callback=_parse_size, help="Of the pictures.  [default: by table]")
 @click.option(
+    "--pictures",
+    type=click.IntRange(1, 1000),
+    help="Take so many, where a frame's cost depends on what it shows.  [default: a few]",
+)
+@click.option(
     "--cores",
     type=click.Choice(CORE_SETS),
     multiple=True,

@@ -37,16 +37,16 @@ def evaluate(
     data = open_data(root).fold(fold).as_learnt_by(model.card)
     trained_here = data.description in model.card.trained_on
     # Frames that a model has learnt would flatter it.
+    if not (split or data.test or trained_here) and data.shares_name_with_one_of(model.card):
+        raise InputError(
+            root,
+            "has changed since a folder of this name trained the model, so learnt frames may flatter it; "
+            "put new frames in its test/, or add --split all",
+        )
     split = split or ("test" if data.test else "validation" if trained_here else "all")
     if not (samples := data.split(split)):
         raise InputError(
             root, "is scored only on labelled scenes in test/" if data.crops else f"has no {split} frames"
-        )
-    if split != "test" and not trained_here and data.shares_name_with_one_of(model.card):
-        log.warning(
-            "%s has changed since it trained the model, so learnt frames may flatter this score; "
-            "put new frames in its test/",
-            root,
         )
     with click.progressbar(samples, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         scores, failures = evaluation.evaluate(model, samples, bar.update)

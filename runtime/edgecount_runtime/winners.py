@@ -34,20 +34,23 @@ def winners_path() -> Path:
 
 
 def saved_winner(cpu: Cpu, model: str) -> Winner | None:
-    return _read().devices.get(cpu.name, {}).get(model)
+    return (_read() or _Saved()).devices.get(cpu.name, {}).get(model)
 
 
 def save_winner(cpu: Cpu, model: str, winner: Winner) -> None:
-    saved = _read()
+    if not (saved := _read()):  # a typo, or a later version: its other entries may be wanted
+        kept = winners_path().replace(winners_path().with_name("auto.unread.json"))
+        log.warning("it is kept as %s", kept)
+        saved = _Saved()
     saved.devices.setdefault(cpu.name, {})[model] = winner
     write_file(winners_path(), msgspec.json.format(msgspec.json.encode(saved)))
 
 
-def _read() -> _Saved:
+def _read() -> _Saved | None:
     try:
         return msgspec.json.decode(winners_path().read_bytes(), type=_Saved)
     except (FileNotFoundError, NotADirectoryError):
         return _Saved()
     except (OSError, msgspec.DecodeError) as error:
         log.warning("%s is ignored: %s", winners_path(), describe(error))
-        return _Saved()
+        return None

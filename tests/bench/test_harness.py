@@ -16,7 +16,7 @@ from edgecount_bench import harness, machine, qemu
 from edgecount_bench.process import Worker
 from edgecount_bench.report import markdown
 from edgecount_bench.schema import Plan, Window, read_results
-from edgecount_bench.worker import Reply
+from edgecount_bench.worker import Reply, Request
 from edgecount_runtime.cpu import Cpu
 from edgecount_runtime.winners import Winner, saved_winner
 from support import DEADLINE, EDGECOUNT, ROOT, run, without, write_level_folders, write_tree, write_video
@@ -50,6 +50,26 @@ def test_statistics_of_known_times():
     timing = harness.summarise(rounds)
     assert (timing.frames, timing.median_ms, timing.p95_ms, timing.spread) == (100, 4, 6, 0.5)
     assert timing.stages_ms == {"decode": 1, "preprocess": 0, "network": 3, "postprocess": 0}
+
+
+def test_the_mean_shows_the_slow_frames_that_the_median_hides():
+    timing = harness.summarise([Reply([(0, 0, ms * 10**6, 0) for ms in (1, 1, 10)], [], Window(0, 0), 7, 90)])
+    assert (timing.median_ms, timing.mean_ms) == (1, 4)
+
+
+def test_every_picture_that_is_asked_for_is_run(cli, monkeypatch):
+    answers = set()
+
+    class Listening(Worker):
+        def ask(self, request):
+            answers.update(cells[0] for cells in super().ask(Request(12)).results)
+            return super().ask(request)
+
+    monkeypatch.setattr(harness, "Worker", Listening)
+    model = ROOT / "edgecount/weights/litecount/litecount.onnx"
+    options = "--table", "resolutions", "--model", model, "--size", "96x64", "--pictures", 11
+    assert "11 generated frames" in cli("bench", *options, *QUICK).stdout
+    assert len(answers) == 11
 
 
 def test_an_interrupted_run_keeps_the_results_that_it_was_replacing(cli, monkeypatch):

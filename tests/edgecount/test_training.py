@@ -55,12 +55,14 @@ def test_a_run_learns_and_goes_on_to_export_and_eval(cli, finished, folders):
     assert scores["accuracy"] == pytest.approx(on_card.value, abs=1e-4)
 
 
-def test_eval_warns_of_a_training_folder_that_has_changed(cli):
+def test_eval_refuses_a_training_folder_that_has_changed(cli):
     write_level_folders(Path("door"))
     card = msgspec.structs.replace(default_model("mcnet-plain").card, trained_on=("door, 5 frames",))
     list(exporter.export(default_model("mcnet-plain").network, card, Path("out"), ["onnx"]))
-    assert "may flatter" in cli("eval", "--model", "out", "--data", "door").stderr
-    assert "may flatter" not in cli("eval", "--model", "mcnet-plain", "--data", "door").stderr
+    refused = cli("eval", "--model", "out", "--data", "door")
+    assert (refused.exit_code, refused.stdout, "may flatter" in refused.stderr) == (1, "", True)
+    assert cli("eval", "--model", "out", "--data", "door", "--split", "all").exit_code == 0
+    assert cli("eval", "--model", "mcnet-plain", "--data", "door").exit_code == 0
 
 
 def test_a_killed_run_resumes_to_the_same_weights(finished, folders):

@@ -120,3 +120,11 @@ def test_mnn_keeps_off_standard_output_from_python_too():
     assert (
         run(sys.executable, "-c", code, env=os.environ | {"PYTHONUNBUFFERED": ""}).stdout == "before\nafter\n"
     )
+
+
+def test_saving_a_winner_keeps_a_file_that_it_cannot_read():
+    winners_path().parent.mkdir(parents=True)
+    winners_path().write_text('{"version": 2}')
+    save_winner(Cpu.detect(), "mcnet", Winner("onnxruntime", "fp32", "one"))
+    assert chosen()[:2] == ("onnxruntime", "fp32")
+    assert winners_path().with_name("auto.unread.json").read_text() == '{"version": 2}'
