@@ -53,14 +53,15 @@ LARGE := --model exported/ia-dccn/ia-dccn.mnn
 results: install image
 	$(BIN)/edgecount export --model ia-dccn --calibrate "$(SHANGHAITECH)/part_B_final/train_data/images"
 	$(BENCH) --model mcnet $(PLATFORMS) --seconds 5 --out benchmarks/results/host-speed
-	$(BENCH) --model litecount $(LARGE) $(STREETS) --size 1024x768 --out benchmarks/results/host-counters
+	$(BENCH) --model litecount $(LARGE) $(STREETS) --size 1024x768 --pictures 40 --seconds 5 \
+		--out benchmarks/results/host-counters
 	$(BENCH) --model ia-dccn $(STREETS) --size 640x480 --out benchmarks/results/host-ia-dccn
 	$(BENCH) --table resolutions --model mcnet --model litecount $(LARGE) $(STREETS) --seconds 1 \
 		--out benchmarks/results/host-resolutions
 	$(BENCH) --table networks $(PLATFORMS) --out benchmarks/results/host-networks
 	$(BENCH) --device rk3399 --model mcnet $(PLATFORMS) --out benchmarks/results/emulated-speed
 	$(BENCH) --device rk3399 --table resolutions --model edgecount/weights/litecount/litecount.mnn \
-		$(STREETS) --size 1024x768 --out benchmarks/results/emulated-counters
+		$(STREETS) --size 1024x768 --pictures 40 --out benchmarks/results/emulated-counters
 	$(BENCH) --device rk3399 --table resolutions --model hog-svm $(PLATFORMS) --size 640x480 \
 		--out benchmarks/results/emulated-detector
 	$(BENCH) --device rk3399 --table networks $(PLATFORMS) --out benchmarks/results/emulated-networks
@@ -76,7 +77,8 @@ litecount: install
 	$(call CARRY_ON,1) --epochs 8 --augment 0.8 --learning-rate 0.001 --set crop=320 --set empty_crops=6 --out runs/litecount-2
 	$(call CARRY_ON,2) --epochs 36 --augment 0.9 --learning-rate 0.0025 --batch-size 12 --out runs/litecount-3
 	$(call CARRY_ON,3) --epochs 19 --augment 0.9 --learning-rate 0.0008 --set empty_crops=8 --out runs/litecount-4
-	$(call CARRY_ON,4) --epochs 140 --augment 0.9 --learning-rate 0.003 --freeze-norms 0.3
+	$(call CARRY_ON,4) --epochs 140 --augment 0.9 --learning-rate 0.003 --freeze-norms 0.3 --out runs/litecount-5
+	$(call CARRY_ON,5) --epochs 170 --learning-rate 0.0025 --batch-size 24 --freeze-norms 0.3
 	mkdir -p runs/calibration
 	ln -sfrT "$(SHANGHAITECH)/part_A_final/train_data/images" runs/calibration/a
 	ln -sfrT "$(SHANGHAITECH)/part_B_final/train_data/images" runs/calibration/b

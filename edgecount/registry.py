@@ -124,7 +124,7 @@ _ENTRIES = (
         Card(
             name="litecount",
             task="density",
-            input=Zoom(1024, 768, step=32, cell=8, tile=896, margin=64, crowded=30, enlarge=1.6),
+            input=Zoom(1024, 768, step=32, cell=8, tile=896, margin=64, crowded=15, enlarge=2),
             settings={"crop": 256, "empty_crops": 2},
         ),
         "people count: small and fast",

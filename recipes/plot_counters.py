@@ -28,7 +28,7 @@ for label, points, colour in ("ours, measured", measured(), "tab:red"), ("publis
     axes.scatter(*zip(*points.values(), strict=True), color=colour, label=label)
     for name, point in points.items():
         side = "right" if name == "IA-DCCN" else "left"
-        lift = 0 if points is PUBLISHED else 0.7  # clear of the published points beside ours
+        lift = 0 if points is PUBLISHED else -0.9  # clear of the published points beside ours
         axes.text(point[0], point[1] + lift, f"  {name} {point[1]:.1f}  ", ha=side, va="center", color=colour)
 axes.set(xscale="log", xlim=(1, 1500), ylim=(0, 16))
 axes.set(xlabel="GMACs for one pass over a 1024×768 frame", ylabel="MAE on ShanghaiTech B")

@@ -28,6 +28,7 @@ def answer(model):
         ("0.1.0/mcnet-plain.onnx", 1, 0.8677, 0.002),
         ("0.1.0/mcnet-plain.mnn", 1, 0.8677, 0.002),
         ("0.2.0/litecount.int8.onnx", 2, 10.47, 0.2),
+        ("0.3.0/litecount.int8.onnx", 3, 8.63, 0.2),
     ],
 )
 def test_an_exported_file_gives_what_it_gave(name, version, wanted, error):
@@ -42,6 +43,13 @@ def test_a_checkpoint_exports_as_it_did(cli, exported):
     assert load_model(checkpoint).card.same_model(before.card)
     assert cli("export", "--checkpoint", checkpoint, "--format", "onnx", "--out", "out").exit_code == 0
     assert answer(edgecount.load("out")) == pytest.approx(answer(before), rel=0.1)  # one is int8
+
+
+def test_a_detector_and_its_checkpoint_find_what_they_found(cli):
+    checkpoint = STORED / "0.3.0/hog-svm.safetensors"
+    assert cli("export", "--checkpoint", checkpoint, "--format", "onnx", "--out", "out").exit_code == 0
+    for model in STORED / "0.3.0/hog-svm.onnx", "out":
+        assert answer(edgecount.load(model, threshold=-1)) == pytest.approx(7, abs=1)
 
 
 def test_results_give_their_table(cli):

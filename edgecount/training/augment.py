@@ -94,12 +94,15 @@ def recolour(frame: Frame, rng: Generator, strength: float) -> Frame:
 
 
 def degrade(frame: Frame, rng: Generator, strength: float) -> Frame:
-    """Now and then a soft lens, a dim or hazy scene, or hard compression."""
+    """Now and then a soft lens, a dim, hazy or harshly lit scene, or hard compression."""
     if rng.random() < 0.15 * strength:
         frame = cv2.GaussianBlur(frame, (5, 5), rng.uniform(0.4, 1.1))
     if rng.random() < 0.2 * strength:
         contrast = rng.uniform(0.45, 1)
         frame = cv2.convertScaleAbs(frame, alpha=contrast, beta=rng.uniform(0, 200) * (1 - contrast))
+    elif rng.random() < 0.15 * strength:
+        contrast = rng.uniform(1, 1.8)
+        frame = cv2.addWeighted(frame, contrast, frame, 0, rng.uniform(40, 130) * (1 - contrast))
     if rng.random() < 0.25 * strength:
         jpeg = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 85))])[1]
         frame = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))
@@ -123,7 +126,9 @@ def blank(width: int, height: int, rng: Generator) -> Frame:
 
 
 def tumble(frame: Frame, rng: Generator) -> Frame:
-    """Turned, and in other colours. An empty scene is still empty, and there are few of them."""
+    """Turned, in other colours or as a negative. An empty scene is still empty, and there are few of them."""
+    if rng.random() < 0.35:
+        frame = ~frame
     return np.ascontiguousarray(np.rot90(frame, int(rng.integers(4)))[..., rng.permutation(3)])
 
 

@@ -47,8 +47,7 @@ class DensityLearner(Learner):
         """Fit the gain first. A few frames are too noisy for it or for the loss, so training ones join."""
         self.network.gain.fill_(1)
         counted, truth = self._counts([*samples, *spread(list(self.samples), FEWEST_FRAMES - len(samples))])
-        weights = _weights(truth)
-        gain = float(np.clip((weights @ truth + 1) / (weights @ counted + 1), 0.5, 2))
+        gain = float(np.clip((truth.sum() + 1) / (counted.sum() + 1), 0.5, 2))
         self.network.gain.fill_(gain)
         return _metrics(gain * counted, truth, len(samples))
 
@@ -62,11 +61,7 @@ class DensityLearner(Learner):
         return np.asarray(density.cpu())
 
 
-def _weights(truth: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Errors grow with the crowd. Without these, the densest frames would decide everything."""
-    return 1 / np.sqrt(truth + 1)
-
-
 def _metrics(counted: NDArray[np.float64], truth: NDArray[np.float64], scored: int) -> Metrics:
-    loss = float(np.mean(_weights(truth) * np.abs(counted - truth)))
+    # Errors grow with the crowd. Unweighted, the densest frames would choose the epoch.
+    loss = float(np.mean(np.abs(counted - truth) / np.sqrt(truth + 1)))
     return {"loss": loss} | count_errors(counted[:scored], truth[:scored])

@@ -25,6 +25,8 @@ CLOSEST_SPACING = 16
 """Pixels between people, on average, past which a frame is not shrunk: the labels would show nothing."""
 WINDOWS = 4, 8
 """The sides, in cells, of the windows whose counts must come out right, like the whole crop's."""
+UNCHANGED_SHARE = 0.2
+"""Of crops. On spoilt ones alone, it learns to guess at people whom it cannot see."""
 
 
 class LitecountLearner(DensityLearner):
@@ -52,6 +54,8 @@ class LitecountLearner(DensityLearner):
         return list(map(int, turns))
 
     def example(self, number: int, rng: Generator, strength: float) -> Batch:
+        if rng.random() < UNCHANGED_SHARE:
+            strength = 0
         if rng.random() < 0.015:
             view = View(augment.blank(self._crop, self._crop, rng), augment.NO_POINTS)
         else:
@@ -97,7 +101,7 @@ def _random_crop(view: View, crop: int, rule: Zoom, rng: Generator, strength: fl
     zoom = strength * (rng.uniform(*np.log(SCALES)) if rng.random() < 0.4 else rng.normal(0, 0.22))
     if head is not None and rng.random() < 0.6:
         neighbours = (np.abs(view.points * size - head).max(axis=1) * first_scale < 50).sum()
-        if neighbours > 0.7 * rule.crowded:  # as the closer look will see it
+        if neighbours > rule.crowded:  # as the closer look will see it
             zoom = rng.normal(math.log(2), 0.15 * strength)
     spacing = math.sqrt(size.prod() / (len(view.points) + 1))
     smallest = min(1, max(CLOSEST_SPACING / spacing, 0.85 * crop / size.min()))

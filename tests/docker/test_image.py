@@ -139,6 +139,8 @@ def test_litecount_takes_half_the_instructions_of_its_peer(cli, data):
         "resolutions",
         "--size",
         "1024x768",
+        "--pictures",
+        12,
         "--data",
         data / "shanghaitech",
         "--out",

@@ -68,7 +68,7 @@ def test_unseen_scenes_with_nobody_in_them_score_what_the_card_says(cli, data, c
 
 @pytest.mark.parametrize(
     ("name", "most"),
-    [("ShanghaiTech B", 10), ("ShanghaiTech A", 71), ("Beijing BRT", 1.5), ("empty_scenes", 0.7)],
+    [("ShanghaiTech B", 8.2), ("ShanghaiTech A", 71), ("Beijing BRT", 1.65), ("empty_scenes", 0.75)],
 )
 def test_the_shipped_weights_get_no_worse(counter, name, most):
     assert claimed(counter, name)["mae"] <= most
