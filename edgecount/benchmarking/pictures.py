@@ -40,11 +40,10 @@ class Pictures:
         return cls(len(paths), "of the user's images", paths)
 
     @classmethod
-    def from_data(cls, root: Path, most: int | None, *, scored: bool) -> Self:
+    def from_data(cls, root: Path, most: int, *, scored: bool) -> Self:
         from edgecount.data import open_data
 
         data = open_data(root)
-        most = most or (MANY if scored else FEW)
         samples = spread(data.test or data.split("validation") or data.train, most)
         if not samples:
             raise InputError(root, "has no labelled frames; give its images with --input")

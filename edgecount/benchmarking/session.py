@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from edgecount.benchmarking import variants
-from edgecount.benchmarking.pictures import FEW, Pictures
+from edgecount.benchmarking.pictures import FEW, MANY, Pictures
 from edgecount.benchmarking.running import run_here
 from edgecount.registry import DEFAULT_MODEL, MODELS, SHIPPED
 from edgecount_bench import published, qemu, report
@@ -112,14 +112,14 @@ def _plan(
     choices: Choices, table: Table, meter: str, folder: Path, *, emulated: bool
 ) -> tuple[Plan, list[str]]:
     video = choices.inputs if choices.inputs and choices.inputs.suffix.lower() in VIDEO_SUFFIXES else None
+    scored = bool(choices.data) and table == "speed" and not emulated
+    most = choices.pictures or (MANY if scored else FEW)
     if choices.data:
-        pictures = Pictures.from_data(
-            choices.data, choices.pictures, scored=table == "speed" and not emulated
-        )
+        pictures = Pictures.from_data(choices.data, most, scored=scored)
     elif choices.inputs and not video:
-        pictures = Pictures.from_images(choices.inputs, choices.pictures or FEW)
+        pictures = Pictures.from_images(choices.inputs, most)
     else:
-        pictures = Pictures(choices.pictures or FEW)
+        pictures = Pictures(most)
     clips = pictures.write(table, folder, choices.size) + ([copy_video(video, folder)] if video else [])
     if choices.pictures:
         clips = [msgspec.structs.replace(clip, sampled=pictures.count) for clip in clips]
