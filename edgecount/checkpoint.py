@@ -15,9 +15,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from edgecount.registry import MODELS
 from edgecount_export.graph import example_input
-from edgecount_runtime.card import Card, Thresholds, parse_card
 from edgecount_runtime.errors import EdgecountError, ModelError, describe
 from edgecount_runtime.files import write_file
+from edgecount_runtime.model.card import Card, Thresholds, parse_card
 
 State = dict[str, Tensor]
 

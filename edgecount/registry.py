@@ -5,8 +5,8 @@ import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from edgecount_runtime.card import Card, FixedSize, Pyramid, Tiles, Zoom
 from edgecount_runtime.errors import EdgecountError, ModelError
+from edgecount_runtime.model.card import Card, FixedSize, Pyramid, Tiles, Zoom
 
 if TYPE_CHECKING:
     from torch import nn
@@ -27,7 +27,7 @@ class Defaults(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    learner: str = "edgecount.training.level:LevelLearner"
+    learner: str = "edgecount.training.learners.level:LevelLearner"
     fresh: Defaults = Defaults(0.015)
     adapting: Defaults = Defaults(0.004)
     """With `--init`."""
@@ -130,7 +130,7 @@ _ENTRIES = (
         "people count: small and fast",
         "edgecount.models.litecount:Litecount",
         Recipe(
-            "edgecount.training.litecount:LitecountLearner",
+            "edgecount.training.learners.litecount:LitecountLearner",
             Defaults(0.011),
             Defaults(0.0004, epochs=50, frozen_share=1),
         ),
@@ -145,7 +145,7 @@ _ENTRIES = (
         "people count: IA-DCCN, the large reference",
         "edgecount.models.ia_dccn:IaDccn",
         Recipe(
-            "edgecount.training.ia_dccn:IaDccnLearner",
+            "edgecount.training.learners.ia_dccn:IaDccnLearner",
             Defaults(5e-5, epochs=100, batch_size=8),
             Defaults(2e-5, epochs=10, batch_size=8),
         ),

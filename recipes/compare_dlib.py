@@ -15,8 +15,8 @@ from runs import print_header, print_row
 import edgecount
 from edgecount.data import open_data
 from edgecount.evaluation.curve import Curve
-from edgecount_runtime.boxes import Boxes
 from edgecount_runtime.engines import ENGINES
+from edgecount_runtime.inference.boxes import Boxes
 from edgecount_runtime.predictor import Predictor
 
 

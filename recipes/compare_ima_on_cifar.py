@@ -18,12 +18,12 @@ from edgecount.data.files import children, images_in
 from edgecount.data.samples import Sample, hold_out
 from edgecount.models import baselines
 from edgecount.models.ima import IMA
-from edgecount.training.learner import Batch, Learner, Lesson, Metrics, means
+from edgecount.training.learner import Batch, Learner, Metrics, TrainingSetup, means
 from edgecount.training.schedule import Schedule
 from edgecount.training.trainer import Trainer
 from edgecount_export.graph import network_input
-from edgecount_runtime.card import Card, FixedSize
-from edgecount_runtime.images import fit, read_image
+from edgecount_runtime.media.images import fit, read_image
+from edgecount_runtime.model.card import Card, FixedSize
 
 SHIFT = 4
 AFTER_SECOND_POOLING = 6
@@ -74,7 +74,7 @@ def main(cifar: Path, epochs: int, side: int, out: Path) -> None:
             network.features.insert(AFTER_SECOND_POOLING, IMA(128))
         card = with_costs(card, network.eval())
         schedule = Schedule(epochs, batch_size=128, learning_rate=0.003, seed=0, augment=1, frozen_share=0)
-        learner = Classifier(network, Lesson(card, train, from_scratch=True))
+        learner = Classifier(network, TrainingSetup(card, train, from_scratch=True))
         trainer = Trainer(learner, schedule, out / name, {"side": side})
         list(trainer.fit(validation))
         trainer.restore_best()

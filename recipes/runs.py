@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from edgecount.checkpoint import read_weights
-from edgecount_runtime.card import Card
+from edgecount_runtime.model.card import Card
 
 
 def trained(model: str, out: Path, *options: object) -> Card:

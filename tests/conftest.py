@@ -7,7 +7,7 @@ from hypothesis import settings
 
 import edgecount
 from edgecount.cli import main
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.synthetic import generated_frame
 from support import DATA, missing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

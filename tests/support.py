@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.synthetic import generated_frame
 
 ROOT = Path(__file__).parents[1]
 DATA = (ROOT / os.environ.get("EDGECOUNT_DATA", "../shared/data")).resolve()

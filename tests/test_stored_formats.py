@@ -8,9 +8,9 @@ import pytest
 
 import edgecount
 from edgecount.checkpoint import load_model
-from edgecount_runtime.cpu import Cpu
-from edgecount_runtime.live.config import read_site
-from edgecount_runtime.winners import Winner, saved_winner, winners_path
+from edgecount_runtime.hardware.cpu import Cpu
+from edgecount_runtime.live.site import read_site
+from edgecount_runtime.model.autotune import Winner, saved_winner, winners_path
 from support import ROOT
 
 STORED = ROOT / "tests/fixtures"

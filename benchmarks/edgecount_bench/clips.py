@@ -7,8 +7,8 @@ from pathlib import Path
 import cv2
 
 from edgecount_bench.schema import Clip
-from edgecount_runtime.images import Frame
-from edgecount_runtime.video import codec_of, read_video
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.media.video import codec_of, read_video
 
 JPEG_QUALITY = 90
 

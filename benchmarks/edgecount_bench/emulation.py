@@ -16,7 +16,7 @@ from edgecount_bench.machine import package_versions
 from edgecount_bench.process import CaseFailedError, Worker
 from edgecount_bench.schema import STAGES, Case, Machine, Plan, Results, Row
 from edgecount_bench.worker import Job, Reply, Request
-from edgecount_runtime.cores import core_sets
+from edgecount_runtime.hardware.cores import core_sets
 
 HEAVY_MACS = 3 * 10**9
 """Past this, one frame is counted: emulation is slow, and the network's count hardly varies."""

@@ -16,9 +16,9 @@ from edgecount_bench.meters import open_meter
 from edgecount_bench.process import CaseFailedError, Worker
 from edgecount_bench.schema import STAGES, Case, Plan, Results, Row, Timing, Window
 from edgecount_bench.worker import Job, Reply, Request
-from edgecount_runtime.cores import core_sets
-from edgecount_runtime.cpu import is_emulated
 from edgecount_runtime.errors import EdgecountError
+from edgecount_runtime.hardware.cores import core_sets
+from edgecount_runtime.hardware.cpu import is_emulated
 
 ROUNDS = 10
 WARM_UP_FRAMES = 3

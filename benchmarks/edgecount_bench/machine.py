@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgecount_bench.schema import Conditions, Machine
-from edgecount_runtime.cpu import Cpu, read_text
+from edgecount_runtime.hardware.cpu import Cpu, read_text
 
 PACKAGES = {"edgecount", "mnn", "numpy", "onnxruntime", "opencv-python-headless"}
 EXTENSIONS = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "asimddp", "i8mm")

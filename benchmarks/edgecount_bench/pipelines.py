@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_bench.schema import Variant
-from edgecount_runtime.card import Card, FixedSize
-from edgecount_runtime.feeding import feed
-from edgecount_runtime.images import Frame, fit, whole_steps
-from edgecount_runtime.modelfile import open_model_file
+from edgecount_runtime.inference.input_rules import feed
+from edgecount_runtime.media.images import Frame, fit, whole_steps
+from edgecount_runtime.model.card import Card, FixedSize
+from edgecount_runtime.model.file import open_model_file
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import RESULT_OF_TASK, Result
 

@@ -13,7 +13,7 @@ from edgecount_bench.schema import Results
 from edgecount_bench.tables import Cells, table
 from edgecount_runtime.errors import printable
 from edgecount_runtime.files import write_file
-from edgecount_runtime.sinks import spreadsheet_safe
+from edgecount_runtime.outputs.records import spreadsheet_safe
 
 RESULTS_FILE = "results.json"
 PREVIOUS_FILE = "results.previous.json"

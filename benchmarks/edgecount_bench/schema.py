@@ -8,8 +8,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from edgecount_runtime.card import Card, Precision
 from edgecount_runtime.errors import InputError
+from edgecount_runtime.model.card import Card, Precision
 
 VERSION = 1
 STAGES = ("decode", "preprocess", "network", "postprocess")

@@ -16,11 +16,11 @@ import msgspec
 
 from edgecount_bench.pipelines import Pipeline, open_pipeline
 from edgecount_bench.schema import Case, Clip, Window
-from edgecount_runtime.card import Card
-from edgecount_runtime.cpu import read_text
 from edgecount_runtime.engines import import_engine
-from edgecount_runtime.images import Frame, read_image
-from edgecount_runtime.video import read_video
+from edgecount_runtime.hardware.cpu import read_text
+from edgecount_runtime.media.images import Frame, read_image
+from edgecount_runtime.media.video import read_video
+from edgecount_runtime.model.card import Card
 
 CLOCK_OFFSET = 0x1C0DE
 """A read at this offset asks the QEMU plugin for its count: see instructions.c."""

@@ -19,9 +19,9 @@ from edgecount_bench.report import grid
 from edgecount_bench.startup import time_commands
 from edgecount_bench.tables import Cells
 from edgecount_runtime.files import write_file
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.media.video import read_video
 from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.video import read_video
 from predict_bench.inputs import FPS, SMALL, Inputs, make_inputs
 
 REPEATS = 3

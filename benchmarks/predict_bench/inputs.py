@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import cv2
 
-from edgecount_runtime.images import IMAGE_SUFFIXES, Frame, read_image
-from edgecount_runtime.sources import list_files, spread
-from edgecount_runtime.video import VideoFrame, writing_video
+from edgecount_runtime.media.images import IMAGE_SUFFIXES, Frame, read_image
+from edgecount_runtime.media.sources import list_files, spread
+from edgecount_runtime.media.video import VideoFrame, writing_video
 
 DISTINCT = 100
 PICTURES = {"A thumbnail": (160, 120), "1080p": (1920, 1080), "24 MP": (6000, 4000)}

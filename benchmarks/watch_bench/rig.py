@@ -19,7 +19,7 @@ import cv2
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
 
 T = TypeVar("T")
 

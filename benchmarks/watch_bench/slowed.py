@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgecount.__main__ import run
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import Result
 

@@ -15,7 +15,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
-from edgecount_runtime.video import read_video
+from edgecount_runtime.media.video import read_video
 from watch_bench import slowed
 from watch_bench.rig import FFMPEG, RtspCamera, Subscriber, Watch, free_port, start_broker
 

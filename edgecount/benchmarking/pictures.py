@@ -10,11 +10,11 @@ import msgspec
 from edgecount_bench.clips import JPEG_QUALITY, write_jpegs
 from edgecount_bench.published import IA_DCCN_TITAN_XP_MS
 from edgecount_bench.schema import Clip, Table
-from edgecount_runtime.card import Card
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.images import IMAGE_SUFFIXES, Frame, read_image
-from edgecount_runtime.sources import list_files, spread
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.images import IMAGE_SUFFIXES, Frame, read_image
+from edgecount_runtime.media.sources import list_files, spread
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import Card
 
 if TYPE_CHECKING:
     from edgecount.data.samples import DataSet, Sample

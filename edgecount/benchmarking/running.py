@@ -11,8 +11,8 @@ from edgecount_bench import harness
 from edgecount_bench.schema import Plan, Results, Row, Startup
 from edgecount_bench.startup import time_commands
 from edgecount_bench.tables import cost
-from edgecount_runtime.cpu import Cpu
-from edgecount_runtime.winners import Winner, save_winner, winners_path
+from edgecount_runtime.hardware.cpu import Cpu
+from edgecount_runtime.model.autotune import Winner, save_winner, winners_path
 
 _MODULE_OF_ENGINE = {"onnxruntime": "onnxruntime", "mnn": "MNN"}
 

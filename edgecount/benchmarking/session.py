@@ -19,10 +19,10 @@ from edgecount_bench.harness import add_energy
 from edgecount_bench.power_log import read_power_log
 from edgecount_bench.remote import Remote
 from edgecount_bench.schema import Plan, Results, Table
-from edgecount_runtime.cores import CORE_SETS
-from edgecount_runtime.cpu import Cpu, is_emulated
 from edgecount_runtime.errors import EdgecountError
-from edgecount_runtime.video import VIDEO_SUFFIXES
+from edgecount_runtime.hardware.cores import CORE_SETS
+from edgecount_runtime.hardware.cpu import Cpu, is_emulated
+from edgecount_runtime.media.video import VIDEO_SUFFIXES
 
 Runner = Callable[[Plan, Path], Iterator[Results]]
 

@@ -8,7 +8,7 @@ import click
 
 from edgecount.cli.options import FOLDER, PATH, needs_extra
 from edgecount_bench.meters import KINDS
-from edgecount_runtime.cores import CORE_SETS
+from edgecount_runtime.hardware.cores import CORE_SETS
 
 
 def _check_meter(ctx: click.Context, param: click.Parameter, spec: str) -> str:

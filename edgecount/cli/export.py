@@ -6,8 +6,8 @@ import click
 
 from edgecount.cli.options import FOLDER, MODEL_NAME, PATH, needs_extra, thresholds_option
 from edgecount.registry import DEFAULT_MODEL, MODELS
-from edgecount_runtime.card import Thresholds
 from edgecount_runtime.engines import FORMATS
+from edgecount_runtime.model.card import Thresholds
 
 log = logging.getLogger(__name__)
 

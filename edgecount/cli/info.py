@@ -4,12 +4,12 @@ import click
 
 import edgecount
 from edgecount.registry import MODELS, SHIPPED, locate
-from edgecount_runtime.card import FixedSize, Pyramid
-from edgecount_runtime.cores import core_sets
-from edgecount_runtime.cpu import Cpu
 from edgecount_runtime.engines import ENGINES, import_engine
 from edgecount_runtime.errors import EngineError, printable
-from edgecount_runtime.loading import model_files
+from edgecount_runtime.hardware.cores import core_sets
+from edgecount_runtime.hardware.cpu import Cpu
+from edgecount_runtime.model.card import FixedSize, Pyramid
+from edgecount_runtime.model.loading import model_files
 
 
 @click.command()

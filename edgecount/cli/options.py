@@ -8,11 +8,11 @@ from pathlib import Path
 import click
 
 from edgecount.registry import DEFAULT_MODEL, MODELS
-from edgecount_runtime.card import MAX_SIDE, MIN_OBJECT_SIZE, PRECISIONS, Thresholds
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError
-from edgecount_runtime.loading import MAX_THREADS
-from edgecount_runtime.sources import MAX_RATE, MIN_RATE
+from edgecount_runtime.media.sources import MAX_RATE, MIN_RATE
+from edgecount_runtime.model.card import MAX_SIDE, MIN_OBJECT_SIZE, PRECISIONS, Thresholds
+from edgecount_runtime.model.loading import MAX_THREADS
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)

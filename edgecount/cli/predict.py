@@ -9,9 +9,9 @@ import cv2
 import edgecount
 from edgecount.cli.options import FOLDER, loading_options, rate_option
 from edgecount_runtime.batch import predict_all
-from edgecount_runtime.cores import running_on
-from edgecount_runtime.sinks import SINKS
-from edgecount_runtime.sources import DEFAULT_RATE
+from edgecount_runtime.hardware.cores import running_on
+from edgecount_runtime.media.sources import DEFAULT_RATE
+from edgecount_runtime.outputs.records import SINKS
 
 log = logging.getLogger(__name__)
 

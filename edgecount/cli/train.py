@@ -9,7 +9,7 @@ import click
 
 from edgecount.cli.options import FOLDER, MODEL_NAME, PATH, fold_option, needs_extra, thresholds_option
 from edgecount.registry import DEFAULT_MODEL, MODELS
-from edgecount_runtime.card import Card, Thresholds
+from edgecount_runtime.model.card import Card, Thresholds
 
 log = logging.getLogger(__name__)
 

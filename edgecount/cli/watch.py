@@ -12,10 +12,10 @@ import edgecount
 from edgecount.cli.options import PATH, loading_options, needs_extra, rate_option
 from edgecount.registry import MODELS
 from edgecount_runtime.errors import InputError, ModelError
-from edgecount_runtime.live.address import public_name
+from edgecount_runtime.media.address import public_name
 
 if TYPE_CHECKING:
-    from edgecount_runtime.live.config import Site
+    from edgecount_runtime.live.site import Site
     from edgecount_runtime.predictor import Predictor
 
 
@@ -64,7 +64,7 @@ def watch(
 def _from_source(
     source: str, rate: float | None, port: int | None, loading: Any
 ) -> tuple["Site", "Predictor"]:
-    from edgecount_runtime.live.config import Camera, Site, Web
+    from edgecount_runtime.live.site import Camera, Site, Web
 
     try:
         camera = Camera("camera", source, rate=rate)
@@ -74,7 +74,7 @@ def _from_source(
 
 
 def _from_config(path: Path, loading: Any) -> tuple["Site", "Predictor"]:
-    from edgecount_runtime.live.config import check_model, read_site
+    from edgecount_runtime.live.site import check_model, read_site
 
     site = read_site(path)
     if site.model and click.get_current_context().get_parameter_source("model") is ParameterSource.DEFAULT:

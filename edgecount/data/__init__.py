@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from edgecount.data import brt, cmu, crops, level_folders, mall, own_labels, pets, shanghaitech, ucf
+from edgecount.data.layouts import brt, cmu, crops, level_folders, mall, own_labels, pets, shanghaitech, ucf
 from edgecount.data.samples import DataSet
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.sources import list_files
+from edgecount_runtime.media.sources import list_files
 
 _LAYOUTS = {
     "Beijing BRT": brt.read,

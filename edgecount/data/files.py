@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample
 from edgecount_runtime.errors import InputError, describe
-from edgecount_runtime.images import IMAGE_SUFFIXES
-from edgecount_runtime.sources import list_files
+from edgecount_runtime.media.images import IMAGE_SUFFIXES
+from edgecount_runtime.media.sources import list_files
 
 
 def children(folder: Path) -> dict[str, Path]:

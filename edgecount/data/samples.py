@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount_runtime.card import Card, Thresholds, level_index
 from edgecount_runtime.errors import InputError
+from edgecount_runtime.model.card import Card, Thresholds, level_index
 
 T = TypeVar("T")
 

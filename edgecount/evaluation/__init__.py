@@ -9,8 +9,8 @@ from edgecount.data.samples import Sample, is_scored_by_count
 from edgecount.evaluation.density import DensityScores
 from edgecount.evaluation.detection import DetectionScores
 from edgecount.evaluation.level import LevelScores
-from edgecount_runtime.crew import Crew
 from edgecount_runtime.errors import InputError
+from edgecount_runtime.pool import PredictorPool
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import Result
 
@@ -34,7 +34,7 @@ def evaluate(
     else:
         scores = DensityScores() if is_scored_by_count(model.card, samples) else LevelScores(model.card)
     failures = []
-    for sample, outcome in zip(samples, Crew(model).map(_try, samples), strict=True):
+    for sample, outcome in zip(samples, PredictorPool(model).map(_try, samples), strict=True):
         if isinstance(outcome, InputError):
             failures.append(outcome)
         else:

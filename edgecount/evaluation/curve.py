@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount_runtime.boxes import Boxes, iou
+from edgecount_runtime.inference.boxes import Boxes, iou
 
 HIT_IOU = 0.3
 

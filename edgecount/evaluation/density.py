@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from edgecount.data.samples import Sample
-from edgecount_runtime.draw import heat_map
 from edgecount_runtime.errors import printable
 from edgecount_runtime.files import save_figure
-from edgecount_runtime.images import read_image, rescale
+from edgecount_runtime.media.images import read_image, rescale
+from edgecount_runtime.outputs.draw import heat_map
 from edgecount_runtime.results import DensityResult, Result
 
 WORST = 6

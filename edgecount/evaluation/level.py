@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from sklearn import metrics
 
 from edgecount.data.samples import Sample
-from edgecount_runtime.card import Card
 from edgecount_runtime.files import save_figure
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.results import DetectionResult, LevelResult, Result
 
 

@@ -6,7 +6,7 @@ import timm
 from torch import nn
 from torchvision import models
 
-from edgecount_runtime.card import Card
+from edgecount_runtime.model.card import Card
 
 
 def alexnet(card: Card) -> nn.Module:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edgecount.models.hog import Hog
-from edgecount_runtime.card import Card, Pyramid
+from edgecount_runtime.model.card import Card, Pyramid
 
 BEST = 128
 """How many windows a call gives."""

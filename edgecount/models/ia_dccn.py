@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from edgecount.models.counter import Counter
-from edgecount_runtime.card import Card
+from edgecount_runtime.model.card import Card
 
 CHANNELS = 64
 _IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from edgecount.models.counter import Counter
 from edgecount.models.layers import conv
-from edgecount_runtime.card import Card
+from edgecount_runtime.model.card import Card
 
 FIRST_LOGIT = -4
 """About the share of cells that hold a head, for a steady start."""

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from edgecount.models.ima import IMA
 from edgecount.models.layers import conv
-from edgecount_runtime.card import Card, Thresholds
+from edgecount_runtime.model.card import Card, Thresholds
 
 # A count near n is taken to be off by about this times the root of n. It sets how sure the scores are.
 COUNT_NOISE = 0.45

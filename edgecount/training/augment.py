@@ -11,8 +11,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edgecount.data.samples import Sample
-from edgecount_runtime.card import InputRule
-from edgecount_runtime.images import Frame, read_image, rescale
+from edgecount_runtime.media.images import Frame, read_image, rescale
+from edgecount_runtime.model.card import InputRule
 
 NO_POINTS = np.empty((0, 2), np.float32)
 

@@ -9,14 +9,14 @@ from torch import Tensor, nn
 
 from edgecount.data.samples import Sample
 from edgecount.training.muon import Muon
-from edgecount_runtime.card import Card
+from edgecount_runtime.model.card import Card
 
 Batch = Sequence[Tensor]
 Metrics = dict[str, float]
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSetup:
     card: Card
     samples: Sequence[Sample]
     """The training frames."""
@@ -27,10 +27,10 @@ class Lesson:
 class Learner(nn.Module):
     """`forward` takes a batch, and returns `loss` and any other metrics for each example in it."""
 
-    def __init__(self, network: nn.Module, lesson: Lesson) -> None:
+    def __init__(self, network: nn.Module, setup: TrainingSetup) -> None:
         super().__init__()
-        self.network, self.card, self.samples = network, lesson.card, lesson.samples
-        self.epoch_size = len(lesson.samples)
+        self.network, self.card, self.samples = network, setup.card, setup.samples
+        self.epoch_size = len(setup.samples)
 
     @property
     def device(self) -> torch.device:

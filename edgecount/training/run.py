@@ -13,12 +13,12 @@ from edgecount import checkpoint
 from edgecount.data.samples import DataSet, Sample
 from edgecount.registry import Entry
 from edgecount.training import state
-from edgecount.training.learner import Learner, Lesson
+from edgecount.training.learner import Learner, TrainingSetup
 from edgecount.training.schedule import Schedule
 from edgecount.training.trainer import Trainer
-from edgecount_runtime.card import LEVELS, Card, Score, Settings, Thresholds
 from edgecount_runtime.errors import EdgecountError, InputError
-from edgecount_runtime.images import read_image
+from edgecount_runtime.media.images import read_image
+from edgecount_runtime.model.card import LEVELS, Card, Score, Settings, Thresholds
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +68,9 @@ def train(
         "init": start.weights_id,
         "data": state.fingerprint(training + validation),
     }
-    learner: Learner = pkgutil.resolve_name(entry.recipe.learner)(network, Lesson(card, training, not init))
+    learner: Learner = pkgutil.resolve_name(entry.recipe.learner)(
+        network, TrainingSetup(card, training, not init)
+    )
     if not init and not (out / state.STATE_FILE).exists():
         learner.initialise()
     trainer = Trainer(learner, schedule, out, identity)

@@ -19,8 +19,8 @@ from edgecount.training import report
 from edgecount.training.learner import Batch, Learner, Metrics, means
 from edgecount.training.schedule import Schedule
 from edgecount.training.state import Identity, read_state, save_state
-from edgecount_runtime.cpu import Cpu
 from edgecount_runtime.errors import EdgecountError
+from edgecount_runtime.hardware.cpu import Cpu
 
 MIN_EPOCH_EXAMPLES = 128
 """A smaller set is repeated, so that an epoch is worth its validation."""

@@ -13,12 +13,12 @@ from torch import nn
 from edgecount_export import graph, mnn_format, onnx_format, verify
 from edgecount_export.errors import ValueMismatchError
 from edgecount_export.frames import Calibration, generated_frames
-from edgecount_runtime.card import PRECISIONS, Card, Precision
 from edgecount_runtime.engines import ENGINE_OF_SUFFIX, FORMATS, import_engine
 from edgecount_runtime.errors import EdgecountError, ModelError, describe
 from edgecount_runtime.files import write_file
-from edgecount_runtime.images import Frame
-from edgecount_runtime.modelfile import open_model_file, seal
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.model.card import PRECISIONS, Card, Precision
+from edgecount_runtime.model.file import open_model_file, seal
 from edgecount_runtime.predictor import Predictor
 
 _WRITERS = {"onnx": onnx_format.write, "mnn": mnn_format.write}

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecount_runtime.card import Card, FixedSize, InputRule, Zoom
 from edgecount_runtime.errors import InputError, ModelError
-from edgecount_runtime.images import IMAGE_SUFFIXES, Frame, fit, read_image, rescale
-from edgecount_runtime.sources import list_files, spread
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.images import IMAGE_SUFFIXES, Frame, fit, read_image, rescale
+from edgecount_runtime.media.sources import list_files, spread
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import Card, FixedSize, InputRule, Zoom
 
 MIN_IMAGES, MAX_IMAGES = 8, 256
 WINDOW, ODD_SIZE = (384, 256), (217, 339)

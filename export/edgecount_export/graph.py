@@ -12,8 +12,8 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
-from edgecount_runtime.card import Card, FixedSize, Pyramid
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.model.card import Card, FixedSize, Pyramid
 
 INPUT, OUTPUT, PIXELS = "image", "output", "pixels"
 OPSET = 18

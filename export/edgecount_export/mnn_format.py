@@ -13,9 +13,9 @@ from onnx import helper, numpy_helper
 
 from edgecount_export import graph, mnn_int8
 from edgecount_export.errors import ConversionError
-from edgecount_runtime.card import Card, FixedSize
-from edgecount_runtime.images import Frame
-from edgecount_runtime.modelfile import envelope
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.model.card import Card, FixedSize
+from edgecount_runtime.model.file import envelope
 
 TIME_LIMIT_SECONDS = 3600
 

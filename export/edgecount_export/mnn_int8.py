@@ -15,7 +15,7 @@ import onnxruntime
 from onnx import numpy_helper
 
 from edgecount_export import graph
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
 
 Range = tuple[float, float]
 

@@ -11,9 +11,9 @@ from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 from edgecount_export import graph
-from edgecount_runtime.card import Card
-from edgecount_runtime.images import Frame
-from edgecount_runtime.modelfile import envelope
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.model.card import Card
+from edgecount_runtime.model.file import envelope
 
 
 def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | None, path: Path) -> None:

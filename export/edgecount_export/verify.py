@@ -12,9 +12,9 @@ from torch import nn
 
 from edgecount_export import graph
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
-from edgecount_runtime.card import Card, Task
 from edgecount_runtime.engines import Session
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.model.card import Card, Task
 
 SMALLEST_OUTPUT = 0.01
 """Errors are a share of the largest output, or of this where a counter finds nobody."""

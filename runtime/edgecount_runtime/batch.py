@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import cv2
 
-from edgecount_runtime.crew import Crew
-from edgecount_runtime.draw import annotate
 from edgecount_runtime.errors import FileError, InputError
 from edgecount_runtime.files import write_file
-from edgecount_runtime.images import read_image
+from edgecount_runtime.media.images import read_image
+from edgecount_runtime.media.sources import DEFAULT_RATE, Input, expand
+from edgecount_runtime.media.video import VideoFrame, read_video, writing_video
+from edgecount_runtime.outputs.draw import annotate
+from edgecount_runtime.outputs.records import Record
+from edgecount_runtime.pool import PredictorPool
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import Result
-from edgecount_runtime.sinks import Record
-from edgecount_runtime.sources import DEFAULT_RATE, Input, expand
-from edgecount_runtime.video import VideoFrame, read_video, writing_video
 
 
 class Drawings:
@@ -43,14 +43,14 @@ def predict_all(
     model: Predictor, sources: Iterable[str], draw: Path | None = None, rate: float = DEFAULT_RATE
 ) -> Iterator[Record]:
     """A live source gives `rate` records a second, until it is lost."""
-    crew, drawings = Crew(model), Drawings(draw) if draw else None
+    pool, drawings = PredictorPool(model), Drawings(draw) if draw else None
     for are_videos, items in groupby(expand(sources, skip=draw), lambda item: item.is_video):
         if not are_videos:
-            yield from _predict_images(crew, items, drawings)
+            yield from _predict_images(pool, items, drawings)
             continue
         for item in items:
             try:
-                yield from _predict_video(crew, item, drawings, rate)
+                yield from _predict_video(pool, item, drawings, rate)
             except FileError as error:
                 yield Record(item.source, error=str(error))
             except (OSError, cv2.error) as error:
@@ -63,11 +63,13 @@ class _Seen(NamedTuple):
     drawing: bytes | Exception | None = None
 
 
-def _predict_images(crew: Crew, items: Iterator[Input], drawings: Drawings | None) -> Iterator[Record]:
+def _predict_images(
+    pool: PredictorPool, items: Iterator[Input], drawings: Drawings | None
+) -> Iterator[Record]:
     first = list(islice(items, 2))
     look = partial(_look_at_image, draw=bool(drawings))
     # Drawings are named here, in order, so that two threads cannot choose one name.
-    for item, record, drawing in crew.map(look, chain(first, items), alone=len(first) == 1):
+    for item, record, drawing in pool.map(look, chain(first, items), alone=len(first) == 1):
         if not drawings or drawing is None:
             yield record
             continue
@@ -108,14 +110,16 @@ def _not_drawn(item: Input, place: str | Path, error: Exception) -> Record:
     return Record(item.source, error=f"{item.source}: not drawn: {FileError(place, error)}")
 
 
-def _predict_video(crew: Crew, item: Input, drawings: Drawings | None, rate: float) -> Iterator[Record]:
+def _predict_video(
+    pool: PredictorPool, item: Input, drawings: Drawings | None, rate: float
+) -> Iterator[Record]:
     drawing = drawings.path_for(item.name, ".mp4") if drawings else None
     if item.stream:
-        from edgecount_runtime.live.stream import read_stream
+        from edgecount_runtime.media.stream import read_stream
 
         frames = read_stream(item.stream, rate)
     else:
-        frames = read_video(item.source, crew.model.threads)
+        frames = read_video(item.source, pool.model.threads)
 
     def look(model: Predictor, current: VideoFrame) -> tuple[VideoFrame, Result]:
         result = model(current.frame)
@@ -124,7 +128,7 @@ def _predict_video(crew: Crew, item: Input, drawings: Drawings | None, rate: flo
     with ExitStack() as stack:
         add_frame, failure = None, None
         try:
-            for current, result in crew.map(look, frames, alone=bool(item.stream)):
+            for current, result in pool.map(look, frames, alone=bool(item.stream)):
                 try:
                     if drawing:
                         add_frame = add_frame or stack.enter_context(writing_video(drawing, current))

@@ -7,13 +7,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount_runtime.card import Pyramid
-from edgecount_runtime.cores import running_on
 from edgecount_runtime.engines import open_session
 from edgecount_runtime.errors import ModelError
-from edgecount_runtime.feeding import feed
-from edgecount_runtime.images import Frame, check_frame, fit, read_image
-from edgecount_runtime.modelfile import ModelFile
+from edgecount_runtime.hardware.cores import running_on
+from edgecount_runtime.inference.input_rules import feed
+from edgecount_runtime.media.images import Frame, check_frame, fit, read_image
+from edgecount_runtime.model.card import Pyramid
+from edgecount_runtime.model.file import ModelFile
 from edgecount_runtime.results import RESULT_OF_TASK, Result
 
 

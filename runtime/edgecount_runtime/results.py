@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount_runtime.card import Card, Task, level_index
+from edgecount_runtime.model.card import Card, Task, level_index
 
 
 @dataclass(frozen=True)

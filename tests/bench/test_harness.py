@@ -17,8 +17,8 @@ from edgecount_bench.process import Worker
 from edgecount_bench.report import markdown
 from edgecount_bench.schema import Plan, Window, read_results
 from edgecount_bench.worker import Reply, Request
-from edgecount_runtime.cpu import Cpu
-from edgecount_runtime.winners import Winner, saved_winner
+from edgecount_runtime.hardware.cpu import Cpu
+from edgecount_runtime.model.autotune import Winner, saved_winner
 from support import DEADLINE, EDGECOUNT, ROOT, run, without, write_level_folders, write_tree, write_video
 
 QUICK = ["--seconds", "0.05", "--out", "out"]

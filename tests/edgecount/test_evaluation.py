@@ -8,7 +8,7 @@ import pytest
 from edgecount.data.samples import Sample
 from edgecount.evaluation import evaluate
 from edgecount.registry import MODELS, SHIPPED
-from edgecount_runtime.loading import model_files
+from edgecount_runtime.model.loading import model_files
 from edgecount_runtime.results import RESULT_OF_TASK
 from support import write_level_folders
 

@@ -16,7 +16,7 @@ from edgecount.models.hog import Hog
 from edgecount.models.hog_svm import BEST
 from edgecount.registry import MODELS
 from edgecount.training.hog_svm import svm
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.synthetic import generated_frame
 
 WRITE_UP = {"bins": 9, "slopes": "no"}
 

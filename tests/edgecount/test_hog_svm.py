@@ -18,9 +18,9 @@ from edgecount.data import open_data
 from edgecount.evaluation.curve import Curve
 from edgecount.training import report
 from edgecount.training.hog_svm import mining
-from edgecount_runtime.boxes import iou
 from edgecount_runtime.engines import ENGINES
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.inference.boxes import iou
+from edgecount_runtime.media.synthetic import generated_frame
 from support import records, write_tree
 
 TRAIN = ["train", "--model", "hog-svm", "--set", "random_negatives=150", "--set", "views=2"]

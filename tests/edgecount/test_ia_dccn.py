@@ -14,13 +14,14 @@ from edgecount import registry
 from edgecount.checkpoint import default_model, read_weights, with_costs
 from edgecount.data import open_data
 from edgecount.registry import MODELS
-from edgecount.training import ia_dccn, trainer
-from edgecount.training.ia_dccn import IaDccnLearner, hard_samples
-from edgecount.training.learner import Lesson
+from edgecount.training import trainer
+from edgecount.training.learner import TrainingSetup
+from edgecount.training.learners import ia_dccn
+from edgecount.training.learners.ia_dccn import IaDccnLearner, hard_samples
 from edgecount.training.winograd import WideConvolutions
 from edgecount_export.graph import network_input
-from edgecount_runtime.feeding import feed
-from edgecount_runtime.images import read_image
+from edgecount_runtime.inference.input_rules import feed
+from edgecount_runtime.media.images import read_image
 from support import write_dotted_frames
 
 ENTRY = MODELS["ia-dccn"]
@@ -75,7 +76,9 @@ def test_inverse_attention_takes_the_background_from_the_features(ablation, atte
 @pytest.mark.parametrize("ablation", ["base", "s", "iab"])
 def test_each_row_of_the_ablation_trains_all_its_weights(ablation, small_patches, tmp_path):
     network, card = build(ablation=ablation)
-    learner = IaDccnLearner(network, Lesson(card, open_data(write_dotted_frames(tmp_path, 2)).train, True))
+    learner = IaDccnLearner(
+        network, TrainingSetup(card, open_data(write_dotted_frames(tmp_path, 2)).train, True)
+    )
     examples = [learner.example(number, np.random.default_rng(number), 1) for number in range(4)]
     frames, wanted = torch.utils.data.default_collate(examples)
     loss = learner([frames, wanted])["loss"]

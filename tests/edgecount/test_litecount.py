@@ -15,10 +15,10 @@ from edgecount.data.samples import Sample
 from edgecount.registry import MODELS
 from edgecount.training import trainer
 from edgecount.training.augment import NO_POINTS
-from edgecount.training.learner import Lesson
-from edgecount.training.litecount import LitecountLearner
-from edgecount_runtime.card import PRECISIONS
+from edgecount.training.learner import TrainingSetup
+from edgecount.training.learners.litecount import LitecountLearner
 from edgecount_runtime.engines import ENGINES
+from edgecount_runtime.model.card import PRECISIONS
 from support import ROOT, records, run, write_dotted_frames, write_level_folders
 
 
@@ -129,5 +129,7 @@ def test_an_empty_frame_that_fools_it_gets_more_crops(streets):
     samples = [Sample(Path(name), NO_POINTS) for name in ("fooling.png", "plain.png")]
     network, card = default_model("litecount")
     with torch.no_grad():
-        plan = LitecountLearner(network, Lesson(card, samples, False)).plan(0, [], np.random.default_rng(0))
+        plan = LitecountLearner(network, TrainingSetup(card, samples, False)).plan(
+            0, [], np.random.default_rng(0)
+        )
     assert plan.count(0) > 3 * plan.count(1)

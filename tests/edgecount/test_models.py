@@ -14,11 +14,11 @@ from edgecount.models.ima import IMA
 from edgecount.models.mcnet import OrderedLevels
 from edgecount.registry import MODELS, SHIPPED
 from edgecount_export import verify
-from edgecount_runtime.card import level_index
-from edgecount_runtime.images import fit
-from edgecount_runtime.loading import model_files
+from edgecount_runtime.media.images import fit
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import level_index
+from edgecount_runtime.model.loading import model_files
 from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.synthetic import generated_frame
 from support import UNSEEN_FRAME_ERROR
 
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from edgecount import InputError
 from edgecount.data import open_data
-from edgecount_runtime.images import read_image
+from edgecount_runtime.media.images import read_image
 from support import write_tree
 
 WANTED = {"a.jpg": [[10.5, 20], [70, 30]], "b.jpg": []}

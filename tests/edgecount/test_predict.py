@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edgecount_runtime.draw import LEVEL_COLOURS
 from edgecount_runtime.engines import ENGINES
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.outputs.draw import LEVEL_COLOURS
 from support import EDGECOUNT, records, run, without, write_video
 
 

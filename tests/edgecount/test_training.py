@@ -14,8 +14,8 @@ import torch
 from edgecount.checkpoint import default_model, read_weights
 from edgecount.data import open_data
 from edgecount.registry import MODELS
-from edgecount.training.learner import Lesson
-from edgecount.training.level import LevelLearner
+from edgecount.training.learner import TrainingSetup
+from edgecount.training.learners.level import LevelLearner
 from edgecount_export import exporter
 from support import EDGECOUNT, run, write_level_folders
 
@@ -115,7 +115,7 @@ def test_points_and_levels_in_one_batch_reach_every_weight(data, folders, name, 
     torch.manual_seed(0)
     entry = MODELS[name]
     samples = open_data(data / "samples/mall").train[0], open_data(folders).train[0]
-    learner = LevelLearner(entry.build(entry.card), Lesson(entry.card, samples, from_scratch=True))
+    learner = LevelLearner(entry.build(entry.card), TrainingSetup(entry.card, samples, from_scratch=True))
     examples = [learner.example(number, np.random.default_rng(0), 1) for number in range(2)]
     with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
         loss = learner(torch.utils.data.default_collate(examples))["loss"]

@@ -19,11 +19,11 @@ from edgecount.registry import MODELS
 from edgecount_export import exporter, graph, mnn_format, mnn_int8, verify
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
 from edgecount_export.frames import Calibration, read_calibration
-from edgecount_runtime.card import Card, FixedSize, Tiles
 from edgecount_runtime.engines import open_session
-from edgecount_runtime.images import fit
-from edgecount_runtime.loading import model_files
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.images import fit
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import Card, FixedSize, Tiles
+from edgecount_runtime.model.loading import model_files
 from support import EDGECOUNT, UNSEEN_FRAME_ERROR, write_level_folders
 
 CARD = Card(name="tiny", task="level", input=FixedSize(24, 16), weights_id="a", trained_on=('门 "1" --x',))

@@ -5,9 +5,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from edgecount_runtime.live import config
-from edgecount_runtime.live.address import checked_url, is_live, public_name
-from edgecount_runtime.live.config import read_site
+from edgecount_runtime.live import site as config
+from edgecount_runtime.live.site import read_site
+from edgecount_runtime.media.address import checked_url, is_live, public_name
 from live_support import write_site
 from support import EDGECOUNT, ROOT, run, without, write_video
 

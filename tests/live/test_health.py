@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from edgecount_runtime.live.config import Camera
-from edgecount_runtime.live.health import Health
-from edgecount_runtime.video import read_video
+from edgecount_runtime.analytics.health import Health
+from edgecount_runtime.live.site import Camera
+from edgecount_runtime.media.video import read_video
 from live_support import scene
 
 

@@ -2,13 +2,13 @@ import os
 import resource
 import threading
 
-from edgecount_runtime.live.outlet import MAX_WAITING, Outlet
+from edgecount_runtime.outputs.writer import MAX_WAITING, NonBlockingWriter
 from watch_bench.rig import until
 
 
 def test_a_slow_reader_loses_only_old_and_whole_lines():
     reading, writing = os.pipe()
-    outlet, lines, total = Outlet(writing, "pipe"), [], 3 * MAX_WAITING
+    outlet, lines, total = NonBlockingWriter(writing, "pipe"), [], 3 * MAX_WAITING
     for number in range(total):
         outlet.write(f"{number:0999}\n")
     with os.fdopen(reading) as pipe:
@@ -27,7 +27,7 @@ def test_a_line_that_a_full_disk_cuts_is_finished_when_there_is_room(tmp_path):
     start = 2**30  # past the end of every other file that this process writes
     with (tmp_path / "sparse").open("w+b", buffering=0) as file:
         file.seek(start)
-        outlet = Outlet(file.fileno(), "file")
+        outlet = NonBlockingWriter(file.fileno(), "file")
         resource.setrlimit(resource.RLIMIT_FSIZE, (start + 8, limits[1]))
         try:
             for line in "first\n", "second\n", "third\n":

@@ -7,7 +7,7 @@ import cv2
 import pytest
 
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.live.stream import Lag, read_stream
+from edgecount_runtime.media.stream import Lag, read_stream
 from live_support import scene
 from support import EDGECOUNT, records, run, without
 from watch_bench.rig import DEADLINE, MjpegCamera, free_port, until

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path as Outline
 
-from edgecount_runtime.live.config import Camera, Zone
-from edgecount_runtime.live.polygons import WHOLE_FRAME, coverage
+from edgecount_runtime.analytics.polygons import WHOLE_FRAME, coverage
+from edgecount_runtime.analytics.zones import ZoneMeter
 from edgecount_runtime.live.readings import ZoneReading
-from edgecount_runtime.live.zones import ZoneMeter
+from edgecount_runtime.live.site import Camera, Zone
 from edgecount_runtime.results import Box, DensityResult, DetectionResult, LevelResult
 
 INSIDE = st.floats(0.01, 0.99)

@@ -3,9 +3,9 @@ import os
 import pytest
 
 import edgecount
-from edgecount_runtime import cores
-from edgecount_runtime.cores import core_sets
-from edgecount_runtime.cpu import Cpu
+from edgecount_runtime.hardware import cores
+from edgecount_runtime.hardware.cores import core_sets
+from edgecount_runtime.hardware.cpu import Cpu
 from support import write_tree
 
 # For each core: its part number, its capacity and its top clock in kHz.

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from edgecount import InputError
-from edgecount_runtime.card import FixedSize
-from edgecount_runtime.images import read_image
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.images import read_image
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import FixedSize
 
 RULE = FixedSize(227, 227)
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 import edgecount
 from edgecount import ModelError
 from edgecount.registry import MODELS
-from edgecount_runtime.card import CARD_VERSION
-from edgecount_runtime.cpu import Cpu
-from edgecount_runtime.modelfile import envelope, open_model_file, seal
-from edgecount_runtime.winners import Winner, save_winner, winners_path
+from edgecount_runtime.hardware.cpu import Cpu
+from edgecount_runtime.model.autotune import Winner, save_winner, winners_path
+from edgecount_runtime.model.card import CARD_VERSION
+from edgecount_runtime.model.file import envelope, open_model_file, seal
 from support import EDGECOUNT, records, run, without
 
 SHIPPED = MODELS["mcnet"].folder

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edgecount
-from edgecount_runtime.card import PRECISIONS, level_index
 from edgecount_runtime.engines import ENGINES
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import PRECISIONS, level_index
 
 
 def test_a_path_and_its_array_give_one_result(model, photo):

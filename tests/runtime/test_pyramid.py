@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edgecount
-from edgecount_runtime import boxes, pyramid
-from edgecount_runtime.images import fit
-from edgecount_runtime.synthetic import generated_frame
+from edgecount_runtime.inference import boxes, pyramid
+from edgecount_runtime.media.images import fit
+from edgecount_runtime.media.synthetic import generated_frame
 
 SQUARES = st.lists(st.tuples(st.integers(0, 99), st.integers(0, 99), st.integers(5, 60), st.integers(-9, 9)))
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from edgecount_bench.meters import Sensor, number
-from edgecount_runtime.cpu import read_text
+from edgecount_runtime.hardware.cpu import read_text
 
 
 class Hwmon(Sensor):

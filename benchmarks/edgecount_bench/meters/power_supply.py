@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from edgecount_bench.meters import Sensor, number
-from edgecount_runtime.cpu import read_text
+from edgecount_runtime.hardware.cpu import read_text
 
 
 class PowerSupply(Sensor):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgecount_runtime.files import write_file
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
 
 GALLERY = 5
 

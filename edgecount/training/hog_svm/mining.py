@@ -16,12 +16,12 @@ from edgecount.models.hog_svm import HogSvm
 from edgecount.training.hog_svm import svm, windows
 from edgecount.training.learner import Metrics
 from edgecount_export import graph, onnx_format
-from edgecount_runtime import pyramid
-from edgecount_runtime.boxes import Boxes, suppress
-from edgecount_runtime.card import Card, Pyramid
 from edgecount_runtime.engines import Session, open_session
-from edgecount_runtime.images import Frame
-from edgecount_runtime.sources import spread
+from edgecount_runtime.inference import pyramid
+from edgecount_runtime.inference.boxes import Boxes, suppress
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.media.sources import spread
+from edgecount_runtime.model.card import Card, Pyramid
 
 FEW_FALSE_POSITIVES = 20
 MARGIN = -1

@@ -22,10 +22,10 @@ from edgecount.training.hog_svm.gallery import save_gallery
 from edgecount.training.hog_svm.mining import Miner, is_finished
 from edgecount.training.learner import Metrics
 from edgecount.training.schedule import Schedule
-from edgecount_runtime.boxes import Boxes
-from edgecount_runtime.card import Pyramid, Score, Settings, Thresholds
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.images import Frame, fit, read_image
+from edgecount_runtime.inference.boxes import Boxes
+from edgecount_runtime.media.images import Frame, fit, read_image
+from edgecount_runtime.model.card import Pyramid, Score, Settings, Thresholds
 
 PRECISION = 0.99
 """What the default threshold must reach on the pasted scenes, which are kinder than real ones."""

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from edgecount.models.hog_svm import VIEWS
 from edgecount.training import augment
-from edgecount_runtime.boxes import Boxes, iou
-from edgecount_runtime.card import MIN_OBJECT_SIZE, Pyramid
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.images import Frame, fit, read_image, rescale
-from edgecount_runtime.pyramid import Levels
+from edgecount_runtime.inference.boxes import Boxes, iou
+from edgecount_runtime.inference.pyramid import Levels
+from edgecount_runtime.media.images import Frame, fit, read_image, rescale
+from edgecount_runtime.model.card import MIN_OBJECT_SIZE, Pyramid
 
 LONGEST_CROP = 1.5
 """Times its shorter side. The window is square."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_runtime.errors import ModelError
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
 
 VERSION: str = MNN.version()
 

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from edgecount_runtime.images import Frame
+from edgecount_runtime.media.images import Frame
 
 VERSION: str = onnxruntime.__version__
 

@@ -4,16 +4,16 @@ import math
 import time
 from collections.abc import Iterator
 
+from edgecount_runtime.analytics.health import Health
+from edgecount_runtime.analytics.zones import ZoneMeter
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.live.address import is_live
-from edgecount_runtime.live.config import Camera
-from edgecount_runtime.live.health import Health
 from edgecount_runtime.live.readings import Reading, camera_off
-from edgecount_runtime.live.stream import read_stream
-from edgecount_runtime.live.zones import ZoneMeter
+from edgecount_runtime.live.site import Camera
+from edgecount_runtime.media.address import is_live
+from edgecount_runtime.media.sources import DEFAULT_RATE
+from edgecount_runtime.media.stream import read_stream
+from edgecount_runtime.media.video import VideoFrame, read_video
 from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.sources import DEFAULT_RATE
-from edgecount_runtime.video import VideoFrame, read_video
 
 _RETRY_SECONDS = 1
 

@@ -8,16 +8,16 @@ import traceback
 from contextlib import ExitStack, closing, redirect_stderr
 
 from edgecount_runtime.errors import EdgecountError
-from edgecount_runtime.live.address import is_live
-from edgecount_runtime.live.board import Board
 from edgecount_runtime.live.camera import read_camera
-from edgecount_runtime.live.config import Camera, Site
-from edgecount_runtime.live.metrics import Metrics
-from edgecount_runtime.live.mqtt import Publisher
-from edgecount_runtime.live.outlet import Outlet
-from edgecount_runtime.live.printing import FORMATS
 from edgecount_runtime.live.readings import Reading, camera_off
+from edgecount_runtime.live.site import Camera, Site
+from edgecount_runtime.live.state import Board
 from edgecount_runtime.live.web import Server
+from edgecount_runtime.media.address import is_live
+from edgecount_runtime.outputs.metrics import Metrics
+from edgecount_runtime.outputs.mqtt import Publisher
+from edgecount_runtime.outputs.printing import FORMATS
+from edgecount_runtime.outputs.writer import NonBlockingWriter
 from edgecount_runtime.predictor import Predictor
 
 _FAREWELL_SECONDS = 0.3
@@ -30,7 +30,9 @@ class Monitor:
         """With `needs_reader` it stops when standard output's pipe closes, as after `| head`."""
         self._site, self._model, self._format = site, model, FORMATS[output]
         self._board = Board(site.cameras)
-        self._output = Outlet(sys.stdout.fileno(), "standard output", self.stop if needs_reader else None)
+        self._output = NonBlockingWriter(
+            sys.stdout.fileno(), "standard output", self.stop if needs_reader else None
+        )
         self.unfinished = {camera.name for camera in site.cameras}
         self._publisher: Publisher | None = None
         # An ended camera's name, or None to stop. Unlike an Event, a signal handler may use this.
@@ -44,7 +46,9 @@ class Monitor:
         The threads of `unfinished` cameras are not waited for.
         """
         with ExitStack() as stack:
-            logs = stack.enter_context(redirect_stderr(Outlet(sys.stderr.fileno(), "standard error")))
+            logs = stack.enter_context(
+                redirect_stderr(NonBlockingWriter(sys.stderr.fileno(), "standard error"))
+            )
             stack.callback(logs.drain, _FAREWELL_SECONDS)
             stack.callback(self._output.drain, _FAREWELL_SECONDS)
             if self._site.mqtt:

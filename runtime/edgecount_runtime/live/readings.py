@@ -4,8 +4,8 @@ import time
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from edgecount_runtime.images import Frame
-from edgecount_runtime.live.config import Camera
+from edgecount_runtime.live.site import Camera
+from edgecount_runtime.media.images import Frame
 from edgecount_runtime.results import Result
 
 UNKNOWN = "unknown"

@@ -18,11 +18,11 @@ from typing import Any
 
 import cv2
 
-from edgecount_runtime.draw import overlay
 from edgecount_runtime.errors import FileError
-from edgecount_runtime.live.board import TREND_SECONDS, Board
-from edgecount_runtime.live.config import Web, is_loopback
 from edgecount_runtime.live.readings import Reading
+from edgecount_runtime.live.site import Web, is_loopback
+from edgecount_runtime.live.state import TREND_SECONDS, Board
+from edgecount_runtime.outputs.draw import overlay
 
 _PAGE = {
     "/": ("index.html", "text/html"),

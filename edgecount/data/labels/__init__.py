@@ -1,0 +1,1 @@
+"""Label files, as marks on their images."""

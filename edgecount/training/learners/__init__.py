@@ -1,0 +1,1 @@
+"""Each kind of model's examples, loss and scores."""

@@ -1,0 +1,1 @@
+"""What results say over time: zones and camera health."""

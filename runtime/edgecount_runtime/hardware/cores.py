@@ -1,0 +1,56 @@
+"""Big and little cores, and keeping work on the big ones."""
+
+import os
+from collections.abc import Iterator, Set
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgecount_runtime.hardware.cpu import read_text
+
+CORE_SETS = ("one", "big", "little", "all")
+MAX_DEFAULT_THREADS = 4
+
+# Equal cores can differ a little in their top clocks.
+_SAME_KIND = 0.9
+
+
+def allowed_cpus() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
+def core_sets(allowed: Set[int] | None = None, root: Path = Path("/")) -> dict[str, list[int]]:
+    """The allowed CPUs in each of `CORE_SETS`. Where all are alike, all are `big` and none `little`."""
+    cpus = sorted(allowed or allowed_cpus())
+    big = cpus
+    for measure in "cpu_capacity", "cpufreq/cpuinfo_max_freq":
+        readings = [read_text(root / f"sys/devices/system/cpu/cpu{cpu}" / measure) for cpu in cpus]
+        speeds = [int(reading) for reading in readings if reading.isdecimal()]
+        if len(speeds) == len(cpus) and min(speeds) < _SAME_KIND * max(speeds):
+            middle = (min(speeds) + max(speeds)) / 2
+            big = [cpu for cpu, speed in zip(cpus, speeds, strict=True) if speed > middle]
+            break
+    return {"one": big[-1:], "big": big, "little": [cpu for cpu in cpus if cpu not in big], "all": cpus}
+
+
+def placement(threads: int | None, preferred: list[int] | None = None) -> tuple[int, list[int] | None]:
+    """How many threads to run, and the CPUs to keep them on; None where any allowed CPU will do."""
+    sets = core_sets()
+    cpus = preferred or sets["big"]
+    threads = threads or (len(cpus) if preferred else min(len(cpus), MAX_DEFAULT_THREADS))
+    return threads, cpus if threads <= len(cpus) < len(sets["all"]) else None
+
+
+@contextmanager
+def running_on(cpus: list[int] | None) -> Iterator[None]:
+    """Keep this thread on `cpus` for a while. Threads that it starts meanwhile stay there."""
+    before = os.sched_getaffinity(0) if cpus else set()
+    # The caller may have confined this thread since the model was loaded.
+    wanted = before.intersection(cpus or ())
+    if not wanted:
+        yield
+        return
+    os.sched_setaffinity(0, wanted)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)

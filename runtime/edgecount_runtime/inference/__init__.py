@@ -1,0 +1,1 @@
+"""How a frame goes through a network: one file for each input rule."""

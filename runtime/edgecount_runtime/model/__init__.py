@@ -1,0 +1,1 @@
+"""Model files: the card, opening a file, choosing among files, and saved tuning."""

@@ -1,0 +1,56 @@
+"""The fastest set-up that a benchmark found on this device, which `auto` then uses."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from edgecount_runtime.errors import describe
+from edgecount_runtime.files import write_file
+from edgecount_runtime.hardware.cpu import Cpu
+from edgecount_runtime.model.card import Precision
+
+log = logging.getLogger(__name__)
+
+
+class Winner(msgspec.Struct, frozen=True):
+    engine: str
+    precision: Precision
+    cores: str
+    """One of `CORE_SETS`."""
+
+
+class _Saved(msgspec.Struct):
+    version: Literal[1] = 1
+    devices: dict[str, dict[str, Winner]] = {}
+    """By CPU, then model: an SD card or a home folder can move between devices."""
+
+
+def winners_path() -> Path:
+    home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111 - never raises
+    return Path(home, "edgecount", "auto.json")
+
+
+def saved_winner(cpu: Cpu, model: str) -> Winner | None:
+    return (_read() or _Saved()).devices.get(cpu.name, {}).get(model)
+
+
+def save_winner(cpu: Cpu, model: str, winner: Winner) -> None:
+    if not (saved := _read()):  # a typo, or a later version: its other entries may be wanted
+        kept = winners_path().replace(winners_path().with_name("auto.unread.json"))
+        log.warning("it is kept as %s", kept)
+        saved = _Saved()
+    saved.devices.setdefault(cpu.name, {})[model] = winner
+    write_file(winners_path(), msgspec.json.format(msgspec.json.encode(saved)))
+
+
+def _read() -> _Saved | None:
+    try:
+        return msgspec.json.decode(winners_path().read_bytes(), type=_Saved)
+    except (FileNotFoundError, NotADirectoryError):
+        return _Saved()
+    except (OSError, msgspec.DecodeError) as error:
+        log.warning("%s is ignored: %s", winners_path(), describe(error))
+        return None

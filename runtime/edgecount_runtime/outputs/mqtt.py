@@ -1,0 +1,96 @@
+"""Publishing readings to an MQTT broker, which may come and go."""
+
+import json
+import logging
+import sys
+import threading
+from contextlib import suppress
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from edgecount_runtime.errors import describe
+from edgecount_runtime.live.readings import Reading
+from edgecount_runtime.live.site import Camera, Mqtt
+from edgecount_runtime.model.card import Task
+from edgecount_runtime.outputs.topics import discovery, identifier, status_topic, zone_topic
+
+_KEEPALIVE_SECONDS = 4
+_PATIENCE_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Publisher:
+    """Readings are neither retained nor queued: an old one would light a door wrongly."""
+
+    def __init__(self, settings: Mqtt, cameras: list[Camera], task: Task) -> None:
+        self._settings = settings
+        self._discovery = list(discovery(settings, cameras, task)) if settings.home_assistant else []
+        self._problem: str | None = None
+        self._answered = threading.Event()
+        # With a fixed name, the broker ends our last connection, will and all, before it takes the next.
+        self._client = client = Client(CallbackAPIVersion.VERSION2, identifier(settings.topic))
+        client.on_connect, client.on_message = self._on_connect, self._on_message
+        client.on_connect_fail, client.on_disconnect = self._on_connect_fail, self._on_disconnect
+        client.username_pw_set(settings.username, settings.password.value if settings.password else None)
+        if context := settings.tls_context():
+            client.tls_set_context(context)
+        client.will_set(status_topic(settings), "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, 2)
+        port = settings.port or (8883 if settings.tls else 1883)
+        client.connect_async(settings.host, port, _KEEPALIVE_SECONDS)
+        client.loop_start()
+        self._answered.wait(_PATIENCE_SECONDS)  # or a file's first readings would go nowhere
+
+    def is_connected(self) -> bool:
+        return self._client.is_connected()
+
+    def publish(self, reading: Reading) -> None:
+        if self.is_connected():
+            for name, zone in reading.zones.items():
+                state = vars(zone) | {"status": reading.status, "timestamp": round(reading.timestamp, 3)}
+                self._client.publish(zone_topic(self._settings, reading.camera.name, name), json.dumps(state))
+
+    def close(self) -> None:
+        """If the broker does not take our farewell in time, it sends the will when the process ends."""
+        self._client.on_disconnect = None
+        farewell = self._client.publish(status_topic(self._settings), "offline", qos=1, retain=True)
+        with suppress(RuntimeError):  # not connected
+            farewell.wait_for_publish(_PATIENCE_SECONDS)
+            if farewell.is_published():
+                self._client.disconnect()
+
+    def _on_connect(self, client: Client, _data: object, _flags: object, code: ReasonCode, _: object) -> None:
+        if code.is_failure:
+            self._report(f"refused the connection: {str(code).lower()}")
+            return
+        log.info("MQTT broker %s: connected; publishing under %s/", self._settings.host, self._settings.topic)
+        client.publish(status_topic(self._settings), "online", qos=1, retain=True)
+        if self._discovery:
+            client.subscribe(f"{self._settings.discovery_prefix}/status")
+            self._announce()
+        self._problem = None
+        self._answered.set()
+
+    def _on_message(self, _client: Client, _data: object, message: MQTTMessage) -> None:
+        if message.payload == b"online":  # Home Assistant has started
+            self._announce()
+
+    def _on_connect_fail(self, *_: object) -> None:
+        self._report(describe(sys.exception()))  # paho calls this as it handles the error
+
+    def _on_disconnect(self, *_: object) -> None:
+        if not self._problem:
+            self._report("closed the connection")
+
+    def _announce(self) -> None:
+        for topic, message in self._discovery:
+            self._client.publish(topic, json.dumps(message))
+
+    def _report(self, problem: str) -> None:
+        if problem != self._problem:
+            log.warning("MQTT broker %s: %s; trying again", self._settings.host, problem)
+        self._problem = problem
+        self._answered.set()

@@ -1,0 +1,86 @@
+"""Records, and the formats they are written in. Each is flushed as it comes."""
+
+import csv
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from edgecount_runtime.errors import printable
+from edgecount_runtime.model.card import Card
+from edgecount_runtime.results import RESULT_OF_TASK, Result
+
+
+class Record(NamedTuple):
+    """What became of one image or video frame: a result, or an error."""
+
+    source: str
+    result: Result | None = None
+    error: str | None = None
+    frame: int | None = None
+    time: float | None = None
+    drawing: Path | None = None
+
+
+class JsonLinesSink:
+    def __init__(self, stream: TextIO, card: Card) -> None:
+        self._stream, self._model = stream, card.name
+
+    def __call__(self, record: Record) -> None:
+        fields = {"source": record.source, "model": self._model, "frame": record.frame, "time": record.time}
+        fields |= record.result.fields() if record.result else {"error": record.error}
+        fields["drawing"] = str(record.drawing) if record.drawing else None
+        present = {name: value for name, value in fields.items() if value is not None}
+        print(json.dumps(present), file=self._stream, flush=True)
+
+
+class CsvSink:
+    def __init__(self, stream: TextIO, card: Card) -> None:
+        self._stream, self._model = stream, card.name
+        self._columns = RESULT_OF_TASK[card.task].columns(card)
+        self._write(["source", "model", "frame", "time", *self._columns, "error"])
+
+    def __call__(self, record: Record) -> None:
+        cells = record.result.cells() if record.result else [None] * len(self._columns)
+        self._write([record.source, self._model, record.frame, record.time, *cells, record.error])
+
+    def _write(self, cells: list[str | float | None]) -> None:
+        csv.writer(self._stream).writerow(map(spreadsheet_safe, cells))
+        self._stream.flush()
+
+
+class TableSink:
+    """For people. The source comes last, so that rows line up without waiting for the longest."""
+
+    def __init__(self, stream: TextIO, card: Card) -> None:
+        self._stream, self._columns = stream, RESULT_OF_TASK[card.task].columns(card)
+        self._started = False
+
+    def __call__(self, record: Record) -> None:
+        if not record.result:
+            return  # errors are on standard error, which the same terminal shows
+        if not self._started:
+            self._started = True
+            self._write(self._columns, "source")
+        cells = [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in record.result.cells()]
+        position = "" if record.frame is None else f"  frame {record.frame}, {record.time:.2f} s"
+        self._write(cells, record.source + position)
+
+    def _write(self, cells: list[str], source: str) -> None:
+        named = zip(self._columns, cells, strict=True)
+        padded = (
+            cell.ljust(max(len(name), 6)) for name, cell in named if name != "boxes"
+        )  # too long to read
+        print(printable("  ".join([*padded, source])), file=self._stream, flush=True)
+
+
+SINKS: dict[str, Callable[[TextIO, Card], Callable[[Record], None]]] = {
+    "table": TableSink,
+    "jsonl": JsonLinesSink,
+    "csv": CsvSink,
+}
+
+
+def spreadsheet_safe(cell: object) -> object:
+    """A leading apostrophe stops a spreadsheet from running text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
