@@ -27,7 +27,7 @@ def load(
     side in pixels of its smallest window. Call the result with an image's path or a uint8 BGR array.
     """
     from edgecount.registry import DEFAULT_MODEL, locate
-    from edgecount_runtime.model.loading import load_predictor
+    from edgecount_runtime.loading import load_predictor
 
     path = locate(DEFAULT_MODEL if model is None else model)
     return load_predictor(path, engine=engine, precision=precision, threads=threads).adjusted(

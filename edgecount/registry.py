@@ -6,7 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from edgecount_runtime.errors import EdgecountError, ModelError
-from edgecount_runtime.model.card import Card, FixedSize, Pyramid, Tiles, Zoom
+from edgecount_runtime.inference.fixed_size import FixedSize
+from edgecount_runtime.inference.pyramid import Pyramid
+from edgecount_runtime.inference.tiling import Tiles
+from edgecount_runtime.inference.zooming import Zoom
+from edgecount_runtime.model.card import Card
 
 if TYPE_CHECKING:
     from torch import nn

@@ -22,8 +22,9 @@ from edgecount.training.learner import Batch, Learner, Metrics, TrainingSetup, m
 from edgecount.training.schedule import Schedule
 from edgecount.training.trainer import Trainer
 from edgecount_export.graph import network_input
-from edgecount_runtime.media.images import fit, read_image
-from edgecount_runtime.model.card import Card, FixedSize
+from edgecount_runtime.inference.fixed_size import FixedSize
+from edgecount_runtime.media.images import read_image
+from edgecount_runtime.model.card import Card
 
 SHIFT = 4
 AFTER_SECOND_POOLING = 6
@@ -49,7 +50,7 @@ class Classifier(Learner):
         return {name: float(mean) for name, mean in scores.items()}
 
     def _tensors(self, frame: cv2.typing.MatLike, sample: Sample) -> Batch:
-        return torch.as_tensor(fit(frame, self.card.input)), torch.as_tensor(sample.label)
+        return torch.as_tensor(self.card.input.fit(frame)), torch.as_tensor(sample.label)
 
 
 @click.command(help=__doc__)

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from onnx import helper, numpy_helper, parser
 
-from edgecount_runtime.model.card import Card, Tiles
+from edgecount_runtime.inference.tiling import Tiles
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import envelope, seal
 from watch_bench.rig import until
 

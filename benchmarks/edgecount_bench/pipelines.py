@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_bench.schema import Variant
-from edgecount_runtime.inference.input_rules import feed
-from edgecount_runtime.media.images import Frame, fit, whole_steps
-from edgecount_runtime.model.card import Card, FixedSize
+from edgecount_runtime.engines import OUTPUT, Outputs
+from edgecount_runtime.media.images import Frame
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import open_model_file
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import RESULT_OF_TASK, Result
 
 Floats = NDArray[np.float32]
-Network = Callable[[Any], Floats]
+Network = Callable[[Any], Outputs]
 
 
 class Pipeline(Protocol):
     def decode(self, path: str) -> Frame: ...
     def preprocess(self, frame: Frame) -> Any: ...
-    def postprocess(self, output: Floats) -> Result: ...
+    def postprocess(self, outputs: Outputs) -> Result: ...
     @property
     def network(self) -> Network: ...
 
@@ -43,25 +43,22 @@ class Stock:
         return frame
 
     def preprocess(self, frame: Frame) -> Any:
-        rule = self._card.input
-        size = rule.width, rule.height
-        if not isinstance(rule, FixedSize):
-            size = whole_steps(frame.shape[1], rule.step), whole_steps(frame.shape[0], rule.step)
+        size = self._card.input.input_size(*frame.shape[:2])[::-1]
         resized = cv2.resize(frame, size, interpolation=cv2.INTER_LINEAR)
         return _floats(cv2.cvtColor(resized, cv2.COLOR_BGR2RGB))
 
-    def postprocess(self, output: Floats) -> Result:
-        return RESULT_OF_TASK[self._card.task].from_output(output, self._card)
+    def postprocess(self, outputs: Outputs) -> Result:
+        return RESULT_OF_TASK[self._card.task].from_outputs(outputs, self._card)
 
 
 class StockDetector(Stock):
     """A detector's export is of no use without a pyramid, so it gets ours."""
 
     def __init__(self, network: Network, card: Card) -> None:
-        super().__init__(lambda grey: feed(lambda part: network(_floats(part)), grey, card.input), card)
+        super().__init__(lambda grey: card.input.feed(lambda pixels: network(_floats(pixels)), grey), card)
 
     def preprocess(self, frame: Frame) -> Frame:
-        return fit(frame, self._card.input)
+        return self._card.input.fit(frame)
 
 
 def open_pipeline(variant: Variant, card: Card, folder: Path, threads: int) -> Pipeline:
@@ -85,7 +82,7 @@ def _onnxruntime(path: Path, threads: int) -> Network:
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
-    return lambda image: session.run(None, {name: image})[0]
+    return lambda image: {OUTPUT: session.run([OUTPUT], {name: image})[0]}
 
 
 def _mnn(path: Path, threads: int) -> Network:
@@ -93,19 +90,19 @@ def _mnn(path: Path, threads: int) -> Network:
 
     interpreter = MNN.Interpreter(str(path))
     session = interpreter.createSession({"numThread": threads})
-    source, output = interpreter.getSessionInput(session), interpreter.getSessionOutput(session)
+    source, output = interpreter.getSessionInput(session), interpreter.getSessionOutput(session, OUTPUT)
 
     def tensor(values: Floats) -> Any:
         return MNN.Tensor(values.shape, MNN.Halide_Type_Float, values, MNN.Tensor_DimensionType_Caffe)
 
-    def run(image: Floats) -> Floats:
+    def run(image: Floats) -> Outputs:
         if source.getShape() != image.shape:
             interpreter.resizeTensor(source, image.shape)
             interpreter.resizeSession(session)
         source.copyFrom(tensor(image))
         interpreter.runSession(session)
         output.copyToHostTensor(result := tensor(np.zeros(output.getShape(), np.float32)))
-        return np.array(result.getNumpyData())
+        return {OUTPUT: np.array(result.getNumpyData())}
 
     return run
 
@@ -118,4 +115,4 @@ def _torch(path: Path, threads: int, device: str) -> Network:
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
     module = move_to_device_pass(torch.export.load(path), device).module()
-    return lambda image: module(torch.from_numpy(image).to(device)).cpu().numpy()
+    return lambda image: {OUTPUT: module(torch.from_numpy(image).to(device))[0].cpu().numpy()}

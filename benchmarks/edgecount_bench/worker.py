@@ -16,7 +16,7 @@ import msgspec
 
 from edgecount_bench.pipelines import Pipeline, open_pipeline
 from edgecount_bench.schema import Case, Clip, Window
-from edgecount_runtime.engines import import_engine
+from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.hardware.cpu import read_text
 from edgecount_runtime.media.images import Frame, read_image
 from edgecount_runtime.media.video import read_video
@@ -58,7 +58,7 @@ def serve(job: Job) -> None:
     threads, variant = len(job.cpus), job.case.variant
     cv2.setNumThreads(threads)
     if variant.pipeline != "torch":
-        import_engine(variant.engine)
+        ENGINES[variant.engine].load()
     started = time.perf_counter()
     pipeline = open_pipeline(variant, job.card, Path(), threads)
     load_ms = (time.perf_counter() - started) * 1000

@@ -15,6 +15,7 @@ from edgecount_runtime.media.images import IMAGE_SUFFIXES, Frame, read_image
 from edgecount_runtime.media.sources import list_files, spread
 from edgecount_runtime.media.synthetic import generated_frame
 from edgecount_runtime.model.card import Card
+from edgecount_runtime.results import RESULT_OF_TASK
 
 if TYPE_CHECKING:
     from edgecount.data.samples import DataSet, Sample
@@ -64,7 +65,9 @@ class Pictures:
 
     def truth(self, card: Card) -> list[str | int]:
         """Each picture's count, for a counter on frames that have one; else its level."""
-        if not self.samples or not card.trained or card.task == "detection":  # `eval` scores boxes
+        if (
+            not self.samples or not card.trained or not RESULT_OF_TASK[card.task].has_level
+        ):  # `eval` scores boxes
             return []
         if self.data and self.data.as_learnt_by(card) is not self.data:  # its fold may have learnt these
             return []

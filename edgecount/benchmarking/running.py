@@ -11,10 +11,9 @@ from edgecount_bench import harness
 from edgecount_bench.schema import Plan, Results, Row, Startup
 from edgecount_bench.startup import time_commands
 from edgecount_bench.tables import cost
+from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.hardware.cpu import Cpu
 from edgecount_runtime.model.autotune import Winner, save_winner, winners_path
-
-_MODULE_OF_ENGINE = {"onnxruntime": "onnxruntime", "mnn": "MNN"}
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +54,7 @@ def _time_startup(file: Path, pictures: Path) -> list[Startup]:
         str(file.parent),
         str(min(pictures.iterdir())),
     ]
-    imports = [sys.executable, "-c", f"import numpy, cv2, {_MODULE_OF_ENGINE[model.engine]}"]
+    imports = [sys.executable, "-c", f"import numpy, cv2, {ENGINES[model.engine].library}"]
     try:
         (predict_ms, peak_mb), (imports_ms, _) = time_commands([predict, imports])
     except subprocess.CalledProcessError:

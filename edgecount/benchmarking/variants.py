@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from edgecount.registry import MODELS, locate
 from edgecount_bench.schema import Table, Variant
 from edgecount_runtime.errors import EdgecountError, ModelError
+from edgecount_runtime.loading import model_files
 from edgecount_runtime.model.card import Card
-from edgecount_runtime.model.loading import model_files
 
 if TYPE_CHECKING:
     from edgecount.checkpoint import Model

@@ -10,6 +10,7 @@ import edgecount
 from edgecount.cli.options import FOLDER, PATH, fold_option, loading_options, needs_extra
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.files import write_file
+from edgecount_runtime.results import RESULT_OF_TASK
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +56,7 @@ def evaluate(
 
     card = model.card
     fields = {"model": card.name, "engine": model.engine, "precision": card.precision, "data": data.name}
-    has_levels = card.task != "detection"
+    has_levels = RESULT_OF_TASK[card.task].has_level
     thresholds = {"thresholds": card.thresholds} if has_levels else {}
     report = json.dumps(fields | {"split": split} | thresholds | scores.fields() | {"failed": len(failures)})
     if output == "json":

@@ -4,12 +4,12 @@ import click
 
 import edgecount
 from edgecount.registry import MODELS, SHIPPED, locate
-from edgecount_runtime.engines import ENGINES, import_engine
+from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EngineError, printable
 from edgecount_runtime.hardware.cores import core_sets
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.card import FixedSize, Pyramid
-from edgecount_runtime.model.loading import model_files
+from edgecount_runtime.loading import model_files
+from edgecount_runtime.results import RESULT_OF_TASK
 
 
 @click.command()
@@ -35,11 +35,11 @@ def _machine() -> Iterator[tuple[str, str]]:
     yield "cpu", f"{cpu.name} ({cpu.machine})"
     cores = core_sets()
     yield "cores", f"big {cores['big']}, little {cores['little']}" if cores["little"] else f"{cores['all']}"
-    for engine in ENGINES:
+    for name, engine in ENGINES.items():
         try:
-            yield engine, import_engine(engine).VERSION
+            yield name, engine.load()
         except EngineError as error:
-            yield engine, str(error)
+            yield name, str(error)
 
 
 def _model(model: str) -> Iterator[tuple[str, str]]:
@@ -48,11 +48,10 @@ def _model(model: str) -> Iterator[tuple[str, str]]:
         file.check_whole()
     card = files[0].card
     yield "model", f"{card.name}, weights {card.weights_id}"
-    yield "task", card.task if card.task == "detection" else f"{card.task}: {card.ranges} people"
-    if isinstance(card.input, Pyramid):
-        yield "finds", f"from {card.input.min_size} pixels, at a threshold of {card.input.threshold:g}"
+    yield "task", f"{card.task}: {card.ranges} people" if RESULT_OF_TASK[card.task].has_level else card.task
+    yield from card.input.describe().items()
     size = f"{card.input.width}×{card.input.height}"
-    takes = size if isinstance(card.input, FixedSize) else f"any size; at {size}"
+    takes = f"any size; at {size}" if card.input.any_size else size
     yield "network", f"{takes}, {card.parameters:,} parameters, {card.macs:,} MACs"
     if card.settings:
         yield "settings", ", ".join(f"{name}={value}" for name, value in card.settings.items())

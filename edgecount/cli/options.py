@@ -10,9 +10,11 @@ import click
 from edgecount.registry import DEFAULT_MODEL, MODELS
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError
+from edgecount_runtime.inference.pyramid import MIN_OBJECT_SIZE
+from edgecount_runtime.inference.rule import MAX_SIDE
+from edgecount_runtime.loading import MAX_THREADS
 from edgecount_runtime.media.sources import MAX_RATE, MIN_RATE
-from edgecount_runtime.model.card import MAX_SIDE, MIN_OBJECT_SIZE, PRECISIONS, Thresholds
-from edgecount_runtime.model.loading import MAX_THREADS
+from edgecount_runtime.model.card import PRECISIONS, Thresholds
 
 PATH = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from edgecount.data.samples import Sample
 from edgecount.evaluation.curve import Curve
 from edgecount_runtime.files import save_figure
-from edgecount_runtime.model.card import Card, Pyramid
+from edgecount_runtime.inference.pyramid import Pyramid
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.results import DetectionResult, Result
 
 

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edgecount.models.hog import Hog
-from edgecount_runtime.model.card import Card, Pyramid
+from edgecount_runtime.inference.pyramid import Pyramid
+from edgecount_runtime.model.card import Card
 
 BEST = 128
 """How many windows a call gives."""
@@ -52,6 +53,8 @@ class Rbf(nn.Module):
 
 
 class HogSvm(nn.Module):
+    computes_with_size = True
+
     gate: Tensor
     """The linear score that a window needs to be a candidate."""
 

@@ -11,8 +11,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edgecount.data.samples import Sample
+from edgecount_runtime.inference.input_rules import InputRule
 from edgecount_runtime.media.images import Frame, read_image, rescale
-from edgecount_runtime.model.card import InputRule
 
 NO_POINTS = np.empty((0, 2), np.float32)
 
@@ -23,7 +23,7 @@ class View(NamedTuple):
 
 
 def view_of(sample: Sample, rule: InputRule) -> View:
-    frame, shrink = read_image(sample.path, rule)
+    frame, shrink = read_image(sample.path, rule.needed_side)
     if isinstance(sample.label, int):
         return View(frame, NO_POINTS)
     # The public sets keep a few heads just outside the frame, and count them.

@@ -79,7 +79,7 @@ def train(
         _announce(trainer, card, training, validation)
     # A bad file should stop the run now, not hours into it.
     for sample in [*training, *validation, *(sample for data_set in data for sample in data_set.test)]:
-        read_image(sample.path, card.input)
+        read_image(sample.path, card.input.needed_side)
 
     for best in trainer.fit(validation):
         if best:

@@ -13,7 +13,8 @@ from torch import nn
 from edgecount_export import graph, mnn_format, onnx_format, verify
 from edgecount_export.errors import ValueMismatchError
 from edgecount_export.frames import Calibration, generated_frames
-from edgecount_runtime.engines import ENGINE_OF_SUFFIX, FORMATS, import_engine
+from edgecount_export.tasks import Check
+from edgecount_runtime.engines import ENGINE_OF_FORMAT, FORMATS, Outputs
 from edgecount_runtime.errors import EdgecountError, ModelError, describe
 from edgecount_runtime.files import write_file
 from edgecount_runtime.media.images import Frame
@@ -27,7 +28,7 @@ _WRITERS = {"onnx": onnx_format.write, "mnn": mnn_format.write}
 class Exported(NamedTuple):
     path: Path
     size: int
-    check: verify.Check
+    check: Check
     error: float
     latency_ms: float
     timed_size: tuple[int, int]
@@ -102,17 +103,16 @@ def _make(
     card: Card,
     calibrating: Sequence[Frame] | None,
     checking: Sequence[Frame],
-    wanted: verify.Outputs,
+    wanted: Sequence[Outputs],
 ) -> Exported:
-    import_engine(ENGINE_OF_SUFFIX[path.suffix])  # says most clearly why a format cannot be made
+    ENGINE_OF_FORMAT[path.suffix[1:]].load()  # says most clearly why a format cannot be made
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, f"draft{path.suffix}")
         _WRITERS[path.suffix[1:]](tuned, card, calibrating, draft)
         draft.write_bytes(content := seal(draft.read_bytes()))
         session = Predictor(open_model_file(draft), threads=1).session
-        check = verify.check_for(card)
         try:
-            error = verify.compare(session, checking, wanted, check)
+            check, error = verify.compare(session, checking, wanted, verify.checks_for(card))
         except ValueMismatchError:
             # MNN's large Winograd tiles alone use up about a third of the fp32 limit.
             if card.careful or card.precision != "fp32" or path.suffix != ".mnn":

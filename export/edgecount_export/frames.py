@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from edgecount_export.tasks import TASKS
 from edgecount_runtime.errors import InputError, ModelError
-from edgecount_runtime.media.images import IMAGE_SUFFIXES, Frame, fit, read_image, rescale
+from edgecount_runtime.inference.input_rules import InputRule
+from edgecount_runtime.media.images import IMAGE_SUFFIXES, Frame, read_image, rescale
 from edgecount_runtime.media.sources import list_files, spread
 from edgecount_runtime.media.synthetic import generated_frame
-from edgecount_runtime.model.card import Card, FixedSize, InputRule, Zoom
+from edgecount_runtime.model.card import Card
 
 MIN_IMAGES, MAX_IMAGES = 8, 256
 WINDOW, ODD_SIZE = (384, 256), (217, 339)
@@ -27,35 +30,39 @@ class Calibration(NamedTuple):
 
 def generated_frames(card: Card) -> list[Frame]:
     rule = card.input
-    if isinstance(rule, FixedSize):
-        return [fit(generated_frame(seed, 2 * rule.width, 2 * rule.height), rule) for seed in range(8)]
-    return [fit(rescale(generated_frame(0, *size), 1, rule.step), rule) for size in (WINDOW, ODD_SIZE)]
+    if not rule.any_size:
+        return [rule.fit(generated_frame(seed, 2 * rule.width, 2 * rule.height)) for seed in range(8)]
+    return [rule.fit(_to_input_size(generated_frame(0, *size), rule)) for size in (WINDOW, ODD_SIZE)]
 
 
 def read_calibration(folder: Path, card: Card) -> Calibration:
     """Spread over the folder's images, at any depth. Every fourth is held out."""
-    if card.task == "detection":
+    if "int8" not in TASKS[card.task].checks:
         raise ModelError(card.name, "is a detector, and those have no int8 form; drop --calibrate")
     paths = list(list_files(folder, IMAGE_SUFFIXES))
     if len(paths) < MIN_IMAGES:
         raise InputError(folder, f"has {len(paths)} images; calibration needs at least {MIN_IMAGES}")
     rule, rng = card.input, np.random.default_rng(0)
-    if isinstance(rule, FixedSize):
-        inputs = [[fit(read_image(path, rule).frame, rule)] for path in spread(paths, MAX_IMAGES)]
+    if not rule.any_size:
+        inputs = [[rule.fit(read_image(path, rule.needed_side).frame)] for path in spread(paths, MAX_IMAGES)]
     else:
         window_macs = card.macs * np.prod(WINDOW) / (rule.width * rule.height)
         count = int(np.clip(CALIBRATION_MACS / max(window_macs, 1), MIN_IMAGES, MAX_IMAGES))
         each = max(1, min(MAX_WINDOWS, count // len(paths)))
         frames = (_as_first_fed(read_image(path).frame, rule) for path in spread(paths, count))
-        inputs = [[rescale(_window(frame, rng), 1, rule.step) for _ in range(each)] for frame in frames]
+        inputs = [[_to_input_size(_window(frame, rng), rule) for _ in range(each)] for frame in frames]
     return Calibration(
         [frame for number, image in enumerate(inputs) if number % 4 for frame in image],
         [frame for image in inputs[::4] for frame in image],
     )
 
 
+def _to_input_size(frame: Frame, rule: InputRule) -> Frame:
+    return cv2.resize(frame, rule.input_size(*frame.shape[:2])[::-1])
+
+
 def _as_first_fed(frame: Frame, rule: InputRule) -> Frame:
-    return rescale(frame, rule.first_scale(*frame.shape[:2])) if isinstance(rule, Zoom) else frame
+    return rescale(frame, rule.first_scale(*frame.shape[:2]))
 
 
 def _window(frame: Frame, rng: np.random.Generator) -> Frame:

@@ -12,10 +12,11 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
+from edgecount_export.tasks import TASKS
 from edgecount_runtime.media.images import Frame
-from edgecount_runtime.model.card import Card, FixedSize, Pyramid
+from edgecount_runtime.model.card import Card
 
-INPUT, OUTPUT, PIXELS = "image", "output", "pixels"
+INPUT, PIXELS = "image", "pixels"
 OPSET = 18
 
 
@@ -25,12 +26,12 @@ def network_input(frames: Tensor) -> Tensor:
 
 
 def example_input(card: Card) -> Tensor:
-    return torch.zeros(1, 1 if isinstance(card.input, Pyramid) else 3, card.input.height, card.input.width)
+    return torch.zeros(1, card.input.channels, card.input.height, card.input.width)
 
 
 def free_sides(card: Card) -> list[dict[int, Any]] | None:
     """The `dynamic_shapes` of `torch.export`."""
-    return None if isinstance(card.input, FixedSize) else [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]
+    return [dict.fromkeys((2, 3), torch.export.Dim.AUTO)] if card.input.any_size else None
 
 
 def planar(frame: Frame) -> np.ndarray:
@@ -38,9 +39,20 @@ def planar(frame: Frame) -> np.ndarray:
     return frame.transpose(2, 0, 1)[None].astype(np.float32)
 
 
+class _WithHead(nn.Module):
+    def __init__(self, network: nn.Module, card: Card) -> None:
+        super().__init__()
+        self.network, self._finish = network, TASKS[card.task].finish
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        outputs = self.network(images)
+        main, *others = (outputs,) if isinstance(outputs, Tensor) else outputs
+        return self._finish(main), *others
+
+
 def with_head(network: nn.Module, card: Card) -> nn.Module:
-    """The network with the step that turns its output into the task's."""
-    return (nn.Sequential(network, nn.Softmax(dim=1)) if card.task == "level" else network).eval()
+    """The network as it is exported: it gives a tuple of the rule's outputs, the first being the task's."""
+    return _WithHead(network, card).eval()
 
 
 def trace(network: nn.Module, card: Card) -> onnx.ModelProto:
@@ -51,10 +63,10 @@ def trace(network: nn.Module, card: Card) -> onnx.ModelProto:
             with_head(network, card),
             (example_input(card),),
             input_names=[INPUT],
-            output_names=[OUTPUT],
+            output_names=list(card.input.outputs),
             opset_version=OPSET,
-            # A detector computes with its input's size. Freeing a counter's afterwards keeps its graph plain.
-            dynamic_shapes=free_sides(card) if card.task == "detection" else None,
+            # For the other networks, freeing the sides afterwards gives a plainer graph.
+            dynamic_shapes=free_sides(card) if getattr(network, "computes_with_size", False) else None,
             verbose=False,
         )
     assert program is not None
@@ -77,11 +89,12 @@ def tune(plain: onnx.ModelProto) -> onnx.ModelProto:
 
 def for_any_size(traced: onnx.ModelProto, card: Card) -> onnx.ModelProto:
     """Free the height and width, unless the rule fixes them. Only running another size proves this right."""
-    if isinstance(card.input, FixedSize):
+    if not card.input.any_size:
         return traced
     model = copy.deepcopy(traced)
-    for end, names in (model.graph.input, ("height", "width")), (model.graph.output, ("rows", "columns")):
-        for dim, name in zip(end[0].type.tensor_type.shape.dim[2:], names, strict=False):
+    ends = [(model.graph.input[0], ("height", "width"))]
+    for end, names in ends + [(output, ("rows", "columns")) for output in model.graph.output]:
+        for dim, name in zip(end.type.tensor_type.shape.dim[2:], names, strict=False):
             dim.dim_param = name
     model.graph.ClearField("value_info")
     return model

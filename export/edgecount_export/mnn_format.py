@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper
 from edgecount_export import graph, mnn_int8
 from edgecount_export.errors import ConversionError
 from edgecount_runtime.media.images import Frame
-from edgecount_runtime.model.card import Card, FixedSize
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import envelope
 
 TIME_LIMIT_SECONDS = 3600
@@ -32,7 +32,7 @@ def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | Non
         scales = mnn_int8.compression_params(model, calibration)
         path.with_name("int8.json").write_text(json.dumps(scales))
         options += ["--compressionParamsFile", "int8.json"]
-    if not isinstance(card.input, FixedSize):
+    if card.input.any_size:
         _plan_size(model)
         _spread_grey(model.graph)
     convert(model, options, path)

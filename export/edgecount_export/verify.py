@@ -2,94 +2,51 @@
 
 import statistics
 import time
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
 from edgecount_export import graph
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
-from edgecount_runtime.engines import Session
+from edgecount_export.tasks import TASKS, Check
+from edgecount_runtime.engines import Outputs, Session
 from edgecount_runtime.media.images import Frame
-from edgecount_runtime.model.card import Card, Task
-
-SMALLEST_OUTPUT = 0.01
-"""Errors are a share of the largest output, or of this where a counter finds nobody."""
-
-Outputs = Sequence[NDArray[np.float32]]
-"""One for each frame."""
-
-
-class Check(NamedTuple):
-    measure: str
-    limit: float
-    error: Callable[[Outputs, Outputs], float]
-
-
-def _largest_error(got: Outputs, wanted: Outputs) -> float:
-    ours, theirs = np.concatenate(got, axis=None), np.concatenate(wanted, axis=None)
-    return float(np.abs(ours - theirs).max() / max(np.abs(theirs).max(), SMALLEST_OUTPUT))
-
-
-def _score_shift(got: Outputs, wanted: Outputs) -> float:
-    """The share of probability that moves to another level, averaged over frames."""
-    return float(np.abs(np.subtract(got, wanted)).sum(axis=-1).mean() / 2)
-
-
-def _count_shift(got: Outputs, wanted: Outputs) -> float:
-    """How far the frames' counts move, as a share of their people, or of one for each frame."""
-    ours, theirs = (np.array([density.sum() for density in outputs]) for outputs in (got, wanted))
-    return float(np.abs(ours - theirs).mean() / max(theirs.mean(), 1))
-
-
-def _window_error(got: Outputs, wanted: Outputs) -> float:
-    """How far each of a detector's better windows is from the nearest that the file gives.
-
-    Rounding may reorder windows that all but tie, and change which are the last to be given.
-    """
-    errors = []
-    for ours, theirs in zip(got, wanted, strict=True):
-        better = theirs[: len(theirs) // 2, None]
-        errors.append((np.abs(better - ours) / (1 + np.abs(better))).max(axis=2).min(axis=1))
-    return float(np.max(errors))
-
-
-FP32_CHECK = Check("largest error", 1e-4, _largest_error)
-DETECTOR_CHECK = Check("largest error", 1e-4, _window_error)
-INT8_CHECK_OF_TASK: dict[Task, Check] = {
-    "level": Check("mean score shift", 0.05, _score_shift),
-    "density": Check("mean count shift", 0.05, _count_shift),
-}
-
-
-def check_for(card: Card) -> Check:
-    if card.task == "detection":
-        return DETECTOR_CHECK
-    return FP32_CHECK if card.precision == "fp32" else INT8_CHECK_OF_TASK[card.task]
+from edgecount_runtime.model.card import Card
 
 
 @torch.no_grad()
-def reference(network: nn.Module, card: Card, frames: Sequence[Frame]) -> Outputs:
-    """PyTorch's outputs."""
+def reference(network: nn.Module, card: Card, frames: Sequence[Frame]) -> list[Outputs]:
+    """PyTorch's outputs for each frame."""
     whole = graph.with_head(network, card)
-    return [whole(graph.network_input(torch.from_numpy(frame[None]))).numpy() for frame in frames]
+    given = (whole(graph.network_input(torch.from_numpy(frame[None]))) for frame in frames)
+    return [dict(zip(card.input.outputs, map(torch.Tensor.numpy, outputs), strict=True)) for outputs in given]
 
 
-def compare(session: Session, frames: Sequence[Frame], wanted: Outputs, check: Check) -> float:
-    """Return the error if it is within the check's limit."""
+def checks_for(card: Card) -> dict[str, Check]:
+    """A check for each of the network's outputs."""
+    return {name: TASKS[card.task].checks[card.precision][name] for name in card.input.outputs}
+
+
+def compare(
+    session: Session, frames: Sequence[Frame], wanted: Sequence[Outputs], checks: dict[str, Check]
+) -> tuple[Check, float]:
+    """If every output is within its limit, return the check that came nearest to it, and its error."""
     got = [session(frame) for frame in frames]
-    for ours, theirs in zip(got, wanted, strict=True):
-        if ours.shape != theirs.shape:
-            raise ShapeMismatchError(f"its output has shape {ours.shape}, but PyTorch's has {theirs.shape}")
-    error = check.error(got, wanted)
-    if not error < check.limit:  # so that NaN fails
-        raise ValueMismatchError(
-            f"it differs from PyTorch: {check.measure} {error:.2g}, limit {check.limit:g}"
-        )
-    return error
+    errors = []
+    for name, check in checks.items():
+        for ours, theirs in zip(got, wanted, strict=True):
+            if (shape := ours[name].shape if name in ours else None) != theirs[name].shape:
+                raise ShapeMismatchError(
+                    f"its {name} has shape {shape}, but PyTorch's has {theirs[name].shape}"
+                )
+        error = check.error([outputs[name] for outputs in got], [outputs[name] for outputs in wanted])
+        if not error < check.limit:  # so that NaN fails
+            raise ValueMismatchError(
+                f"its {name} differs from PyTorch: {check.measure} {error:.2g}, limit {check.limit:g}"
+            )
+        errors.append((check, error))
+    return max(errors, key=lambda pair: pair[1] / pair[0].limit)
 
 
 def latency_ms(session: Session, frame: Frame) -> float:

@@ -7,14 +7,11 @@ from functools import cached_property, partial
 from queue import SimpleQueue
 from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edgecount_runtime.engines import Session
+from edgecount_runtime.engines import Outputs, Session
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.hardware.cpu import LARGE_MACS
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.model.file import ModelFile
+from edgecount_runtime.model.preferences import LARGE_MACS
 from edgecount_runtime.predictor import Predictor
 
 Item = TypeVar("Item")
@@ -66,7 +63,7 @@ class PredictorPool:
             idle.put(model)
         return idle
 
-    def _unless_abandoned(self, run: Session, pixels: Frame) -> NDArray[np.float32]:
+    def _unless_abandoned(self, run: Session, pixels: Frame) -> Outputs:
         """A large frame takes many calls, and Ctrl-C should not wait for them."""
         if self._abandoned:
             raise CancelledError

@@ -1,11 +1,12 @@
 """What a model says about one frame: one result type for each task."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgecount_runtime.engines import OUTPUT, Outputs
 from edgecount_runtime.model.card import Card, Task, level_index
 
 
@@ -15,9 +16,12 @@ class LevelResult:
     scores: dict[str, float]
     """The probability of each level. They add up to 1."""
 
+    has_level: ClassVar[bool] = True
+    has_count: ClassVar[bool] = False
+
     @classmethod
-    def from_output(cls, output: NDArray[np.float32], card: Card) -> Self:
-        scores = dict(zip(card.labels, output.ravel().tolist(), strict=True))
+    def from_outputs(cls, outputs: Outputs, card: Card) -> Self:
+        scores = dict(zip(card.labels, outputs[OUTPUT].ravel().tolist(), strict=True))
         return cls(max(scores, key=scores.__getitem__), scores)
 
     @staticmethod
@@ -40,10 +44,13 @@ class DensityResult:
     density: NDArray[np.float32] = field(repr=False, compare=False)
     """People in each cell of a grid that evenly covers the frame. They add up to `count`."""
 
+    has_level: ClassVar[bool] = True
+    has_count: ClassVar[bool] = True
+
     @classmethod
-    def from_output(cls, output: NDArray[np.float32], card: Card) -> Self:
-        count = float(output.sum(dtype=np.float64))
-        return cls(count, card.labels[level_index(count, card.thresholds)], output)
+    def from_outputs(cls, outputs: Outputs, card: Card) -> Self:
+        count = float(outputs[OUTPUT].sum(dtype=np.float64))
+        return cls(count, card.labels[level_index(count, card.thresholds)], outputs[OUTPUT])
 
     @staticmethod
     def columns(card: Card) -> list[str]:
@@ -71,6 +78,9 @@ class DetectionResult:
     boxes: list[Box]
     """The best first."""
 
+    has_level: ClassVar[bool] = False
+    has_count: ClassVar[bool] = True
+
     @property
     def count(self) -> int:
         return len(self.boxes)
@@ -79,8 +89,10 @@ class DetectionResult:
         return np.array(self.boxes, np.float32).reshape(-1, len(Box._fields))
 
     @classmethod
-    def from_output(cls, output: NDArray[np.float32], card: Card) -> Self:
-        return cls([Box._make([*(round(at, 2) for at in row[:4]), row[4]]) for row in output.tolist()])
+    def from_outputs(cls, outputs: Outputs, card: Card) -> Self:
+        return cls(
+            [Box._make([*(round(at, 2) for at in row[:4]), row[4]]) for row in outputs[OUTPUT].tolist()]
+        )
 
     @staticmethod
     def columns(card: Card) -> list[str]:

@@ -14,8 +14,8 @@ from edgecount_bench import qemu
 from edgecount_bench.emulation import AGREEMENT
 from edgecount_bench.schema import read_results
 from edgecount_bench.tables import cost
+from edgecount_runtime.loading import model_files
 from edgecount_runtime.media.synthetic import generated_frame
-from edgecount_runtime.model.loading import model_files
 from support import DATA, ROOT, records, run, write_video
 
 pytestmark = pytest.mark.arm

@@ -8,14 +8,17 @@ import pytest
 from edgecount.data.samples import Sample
 from edgecount.evaluation import evaluate
 from edgecount.registry import MODELS, SHIPPED
-from edgecount_runtime.model.loading import model_files
+from edgecount_runtime.engines import OUTPUT
+from edgecount_runtime.loading import model_files
 from edgecount_runtime.results import RESULT_OF_TASK
 from support import write_level_folders
 
 
 def scored(card, outputs, labels):
     """The fields for a model that gives these outputs in turn."""
-    results = iter(RESULT_OF_TASK[card.task].from_output(np.float32(output), card) for output in outputs)
+    results = iter(
+        RESULT_OF_TASK[card.task].from_outputs({OUTPUT: np.float32(output)}, card) for output in outputs
+    )
     model = Mock(card=card, threads=1, side_effect=results)
     return evaluate(model, [Sample(Path(f"{at}.jpg"), label) for at, label in enumerate(labels)])[0].fields()
 

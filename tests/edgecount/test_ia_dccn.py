@@ -20,7 +20,7 @@ from edgecount.training.learners import ia_dccn
 from edgecount.training.learners.ia_dccn import IaDccnLearner, hard_samples
 from edgecount.training.winograd import WideConvolutions
 from edgecount_export.graph import network_input
-from edgecount_runtime.inference.input_rules import feed
+from edgecount_runtime.engines import OUTPUT
 from edgecount_runtime.media.images import read_image
 from support import write_dotted_frames
 
@@ -168,10 +168,10 @@ def test_tiles_change_a_real_count_by_under_a_hundredth(data):
 
     def run(pixels):
         with WideConvolutions():
-            return network(network_input(torch.tensor(pixels[None]))).numpy()
+            return {OUTPUT: network(network_input(torch.tensor(pixels[None]))).numpy()}
 
     small = msgspec.structs.replace(card.input, width=64, height=64, tile=224)
-    whole, tiled = feed(run, frame, card.input).sum(), feed(run, frame, small).sum()
+    whole, tiled = card.input.feed(run, frame)[OUTPUT].sum(), small.feed(run, frame)[OUTPUT].sum()
     assert whole > 50
     assert tiled != whole
     assert tiled == pytest.approx(whole, rel=0.01)

@@ -14,10 +14,10 @@ from edgecount.models.ima import IMA
 from edgecount.models.mcnet import OrderedLevels
 from edgecount.registry import MODELS, SHIPPED
 from edgecount_export import verify
-from edgecount_runtime.media.images import fit
+from edgecount_runtime.engines import OUTPUT
+from edgecount_runtime.loading import model_files
 from edgecount_runtime.media.synthetic import generated_frame
 from edgecount_runtime.model.card import level_index
-from edgecount_runtime.model.loading import model_files
 from edgecount_runtime.predictor import Predictor
 from support import UNSEEN_FRAME_ERROR
 
@@ -62,14 +62,15 @@ def test_shipped_files_are_exports_of_the_shipped_checkpoint(name):
     files = model_files(MODELS[name].folder)
     assert len(files) == (2 if card.task == "detection" else 4)
     width = 360 if card.task == "level" else 352  # whole steps
-    frames = [fit(generated_frame(seed, width, 640), card.input) for seed in range(100, 116)]
-    wanted = verify.reference(network, card, frames)
+    frames = [card.input.fit(generated_frame(seed, width, 640)) for seed in range(100, 116)]
+    outputs = verify.reference(network, card, frames)
+    wanted = [each[OUTPUT] for each in outputs]
     for file in files:
         assert file.card.same_model(card)
         session = Predictor(file, threads=1).session
-        error = np.abs(np.stack([session(frame) for frame in frames]) - wanted)
+        error = np.abs(np.stack([session(frame)[OUTPUT] for frame in frames]) - wanted)
         if card.task == "detection":
-            assert verify.compare(session, frames, wanted, verify.check_for(card)) < 1e-4
+            assert verify.compare(session, frames, outputs, verify.checks_for(card))[1] < 1e-4
         elif file.card.precision == "fp32":
             assert error.max() < UNSEEN_FRAME_ERROR[file.engine]
         elif card.task == "level":

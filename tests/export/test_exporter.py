@@ -19,11 +19,13 @@ from edgecount.registry import MODELS
 from edgecount_export import exporter, graph, mnn_format, mnn_int8, verify
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
 from edgecount_export.frames import Calibration, read_calibration
-from edgecount_runtime.engines import open_session
-from edgecount_runtime.media.images import fit
+from edgecount_export.tasks import TASKS
+from edgecount_runtime.engines import ENGINES, OUTPUT
+from edgecount_runtime.inference.fixed_size import FixedSize
+from edgecount_runtime.inference.tiling import Tiles
+from edgecount_runtime.loading import model_files
 from edgecount_runtime.media.synthetic import generated_frame
-from edgecount_runtime.model.card import Card, FixedSize, Tiles
-from edgecount_runtime.model.loading import model_files
+from edgecount_runtime.model.card import Card
 from support import EDGECOUNT, UNSEEN_FRAME_ERROR, write_level_folders
 
 CARD = Card(name="tiny", task="level", input=FixedSize(24, 16), weights_id="a", trained_on=('门 "1" --x',))
@@ -53,14 +55,14 @@ def test_every_model_exports_and_agrees_with_pytorch(cli, name, frame):
     assert result.exit_code == 0, result.stderr
     assert len(result.stdout.splitlines()) == 3
     network, card = default_model(name)
-    pixels = fit(frame if card.task == "level" else frame[:160, :96], card.input)
+    pixels = card.input.fit(frame if card.task == "level" else frame[:160, :96])
     wanted = network(torch.tensor(pixels[..., ::-1].copy()).permute(2, 0, 1)[None] / 255).detach()
     wanted = wanted.softmax(dim=1) if card.task == "level" else wanted
     files = model_files(Path("exported", name))
     assert [file.path.name for file in files] == [f"{name}.mnn", f"{name}.onnx"]
     for file in files:
         assert file.card.same_model(card)
-        got = open_session(file.engine, file.path, 1)(pixels)
+        got = ENGINES[file.engine].open(file.path, 1)(pixels)[OUTPUT]
         assert got.shape == wanted.shape
         peaks = slice(20)  # a detector's later rows are filler, in any order
         np.testing.assert_allclose(got[peaks], wanted[peaks], atol=UNSEEN_FRAME_ERROR[file.engine])
@@ -119,12 +121,16 @@ def test_int8_pooling_has_a_zero_point_of_zero_whatever_its_range():
 def test_a_file_that_differs_is_not_kept(tiny, monkeypatch):
     monkeypatch.setattr(graph, "_fold_colour", lambda _: None)
     failures = export(tiny)
-    assert [reason.startswith("it differs from PyTorch") for reason in failures.values()] == [True, True]
+    assert [reason.startswith("its output differs from PyTorch") for reason in failures.values()] == [
+        True,
+        True,
+    ]
     assert kept() == []
 
 
 def test_mnn_gives_up_its_fastest_convolutions_to_meet_the_limit(monkeypatch):
-    monkeypatch.setattr(verify, "FP32_CHECK", verify.FP32_CHECK._replace(limit=4e-6))
+    checks = TASKS["level"].checks["fp32"]
+    monkeypatch.setitem(checks, OUTPUT, checks[OUTPUT]._replace(limit=4e-6))
     assert export(*default_model("mcnet-plain"), formats=["mnn"]) == {}
     assert edgecount.load("out").card.careful
 
@@ -147,7 +153,7 @@ def test_a_converter_failure_costs_only_its_format(tiny, monkeypatch, converter,
 
 
 def test_an_engine_that_cannot_load_costs_only_its_format_and_exits_1(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "edgecount_runtime.engines.mnn", None)
+    monkeypatch.setitem(sys.modules, "MNN", None)
     result = cli("export", "--model", "mcnet-plain", "--out", "out")
     assert (result.exit_code, kept()) == (1, ["mcnet-plain.onnx"])
     assert "mcnet-plain.mnn not written: mnn cannot load" in result.stderr
@@ -176,8 +182,9 @@ def test_an_export_that_stops_after_one_file_leaves_a_folder_that_loads(cli, mon
     [([[1.0]], ShapeMismatchError), ([[1, np.nan]], ValueMismatchError), ([[1, 2.001]], ValueMismatchError)],
 )
 def test_each_mismatch_has_its_error(got, error):
+    wanted, checks = [{OUTPUT: np.float32([[1, 2]])}], TASKS["level"].checks["fp32"]
     with pytest.raises(error):
-        verify.compare(lambda _: np.float32(got), FRAMES[:1], np.float32([[[1, 2]]]), verify.FP32_CHECK)
+        verify.compare(lambda _: {OUTPUT: np.float32(got)}, FRAMES[:1], wanted, checks)
 
 
 def test_checked_frames_are_kept_out_of_calibration(tmp_path):

@@ -5,7 +5,8 @@ import torch
 from torch import nn
 
 from edgecount_export import graph
-from edgecount_runtime.model.card import Card, FixedSize
+from edgecount_runtime.inference.fixed_size import FixedSize
+from edgecount_runtime.model.card import Card
 
 CARD = Card(name="tiny", task="level", input=FixedSize(15, 11))
 

@@ -12,9 +12,8 @@ from PIL import Image, ImageOps
 from edgecount import InputError
 from edgecount_runtime.media.images import read_image
 from edgecount_runtime.media.synthetic import generated_frame
-from edgecount_runtime.model.card import FixedSize
 
-RULE = FixedSize(227, 227)
+NEEDED_SIDE = 227
 
 
 def pillow_reading(path):
@@ -72,7 +71,7 @@ def test_exif_rotation_is_applied(frame, orientation, name):
 def test_a_jpeg_is_decoded_small_but_never_smaller_than_the_network(tmp_path_factory, width, height):
     path = tmp_path_factory.getbasetemp() / "sized.jpg"
     cv2.imwrite(str(path), np.zeros((height, width, 3), np.uint8))
-    frame, shrink = read_image(path, RULE)
+    frame, shrink = read_image(path, NEEDED_SIDE)
     assert frame.shape[:2] == (-(-height // shrink), -(-width // shrink))
     assert min(frame.shape[:2]) >= min(227, width, height)
     assert shrink == 8 or min(width, height) < 2 * shrink * 227
@@ -81,27 +80,27 @@ def test_a_jpeg_is_decoded_small_but_never_smaller_than_the_network(tmp_path_fac
 def test_a_small_decode_is_the_large_picture_averaged():
     cv2.imwrite("large.jpg", generated_frame(0, 1920, 1080))
     wanted = cv2.resize(cv2.imread("large.jpg"), (480, 270), interpolation=cv2.INTER_AREA)
-    assert np.abs(read_image("large.jpg", RULE).frame.astype(int) - wanted).mean() < 1
+    assert np.abs(read_image("large.jpg", NEEDED_SIDE).frame.astype(int) - wanted).mean() < 1
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".bmp", ".tif", ".gif", ".ppm"])
 @pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.97])
-@pytest.mark.parametrize("rule", [None, FixedSize(64, 64)])
-def test_a_truncated_file_is_refused(frame, suffix, share, rule):
+@pytest.mark.parametrize("needed_side", [None, 64])
+def test_a_truncated_file_is_refused(frame, suffix, share, needed_side):
     path = Path(f"cut{suffix}")
     Image.fromarray(frame).save(path)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(InputError, match=f"^cut{suffix}: "):
-        read_image(path, rule)
+        read_image(path, needed_side)
 
 
-@pytest.mark.parametrize("rule", [None, FixedSize(64, 64)])
-def test_a_jpeg_without_its_middle_is_refused_but_a_grey_one_is_not(photo, rule):
+@pytest.mark.parametrize("needed_side", [None, 64])
+def test_a_jpeg_without_its_middle_is_refused_but_a_grey_one_is_not(photo, needed_side):
     photo.write_bytes(photo.read_bytes()[:9000] + photo.read_bytes()[-500:])
     with pytest.raises(InputError, match="part of the picture is missing"):
-        read_image(photo, rule)
+        read_image(photo, needed_side)
     cv2.imwrite("grey.jpg", np.full((300, 300, 3), 128, np.uint8))
-    assert (read_image("grey.jpg", rule).frame == 128).all()
+    assert (read_image("grey.jpg", needed_side).frame == 128).all()
 
 
 @pytest.mark.parametrize("side", [11_000, 60_000])

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecount_runtime.inference.input_rules import feed
+from edgecount_runtime.engines import OUTPUT
+from edgecount_runtime.inference.tiling import Tiles
+from edgecount_runtime.inference.zooming import Zoom
 from edgecount_runtime.media.images import rescale
-from edgecount_runtime.model.card import Card, Tiles, Zoom
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.outputs.draw import annotate, heat_map
 from edgecount_runtime.results import DensityResult
 
@@ -41,7 +43,7 @@ def blobs(pixels):
 def watched(network):
     def run(pixels):
         run.shapes.append(pixels.shape[:2])
-        return network(pixels)
+        return {OUTPUT: network(pixels)}
 
     run.shapes = []
     return run
@@ -50,7 +52,7 @@ def watched(network):
 @given(seeds, sides, sides)
 def test_tiles_give_the_map_of_the_whole_frame(seed, width, height):
     frame = np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8)
-    density = feed(run := watched(blurred), frame, TILES)
+    density = TILES.feed(run := watched(blurred), frame)[OUTPUT]
     np.testing.assert_allclose(density, blurred(rescale(frame, 1, 16))[0, 0], rtol=1e-4)
     ((fed_height, fed_width),) = set(run.shapes)
     assert fed_height * fed_width <= 1.1 * 128 * 96
@@ -68,7 +70,7 @@ def test_a_sparse_frame_of_any_size_takes_one_pass():
     frame, rule = np.zeros((1536, 2048, 3), np.uint8), msgspec.structs.replace(ZOOM, crowded=300)
     for x in range(100, 2000, 400):
         frame[700:740, x : x + 40] = 255
-    assert feed(run := watched(blobs), frame, rule).sum() == 5
+    assert rule.feed(run := watched(blobs), frame)[OUTPUT].sum() == 5
     assert run.shapes == [(192, 256)]
 
 
@@ -78,7 +80,7 @@ def test_only_a_crowded_part_is_looked_at_closely():
     for y, x in np.ndindex(8, 8):  # pairs that merge at a quarter of the size, but not at a half
         for left in 64 + 32 * x, 72 + 32 * x:
             frame[64 + 32 * y : 68 + 32 * y, left + 2 : left + 6] = 255
-    density = feed(run := watched(blobs), frame, msgspec.structs.replace(ZOOM, crowded=40))
+    density = msgspec.structs.replace(ZOOM, crowded=40).feed(run := watched(blobs), frame)[OUTPUT]
     assert blobs(rescale(frame, 0.25)).sum() < 70
     assert density.sum() == pytest.approx(129, rel=0.05)
     assert density[24:, 32:].sum() == 1
@@ -91,7 +93,7 @@ def test_a_closer_look_that_finds_the_same_crowd_keeps_the_count(width, height):
         return np.full_like(cells := brightness(pixels), 5000 / cells.size)
 
     frame = np.zeros((min(height, 90), min(width, 120), 3), np.uint8)
-    assert feed(run := watched(evenly), frame, ZOOM).sum() == pytest.approx(5000, rel=1e-3)
+    assert ZOOM.feed(run := watched(evenly), frame)[OUTPUT].sum() == pytest.approx(5000, rel=1e-3)
     assert len(run.shapes) == 2
 
 
@@ -100,7 +102,7 @@ def test_crowds_in_slanting_bands_cost_no_more_than_one_that_fills_the_frame():
     bands = np.dstack([np.uint8((x + y) % 320 < 40) * 255] * 3)
     fed = []
     for frame in bands, np.full_like(bands, 255):
-        feed(run := watched(brightness), frame, ZOOM)
+        ZOOM.feed(run := watched(brightness), frame)
         fed.append(sum(height * width for height, width in run.shapes))
     assert fed[0] <= fed[1] < 2 * 768 * 1024
 
@@ -115,7 +117,7 @@ def test_the_heat_map_lies_where_the_people_are():
     frame, density = np.full((200, 300, 3), 90, np.uint8), np.zeros((25, 38), np.float32)
     assert np.array_equal(heat_map(frame, density + 1e-5), frame)
     density[18, 30] = 12.4
-    result = DensityResult.from_output(density, Card(name="x", task="density", input=TILES))
+    result = DensityResult.from_outputs({OUTPUT: density}, Card(name="x", task="density", input=TILES))
     assert result.fields() == {"count": pytest.approx(12.4), "level": "medium"}
     changed = np.argwhere((annotate(frame, result) != frame).any(axis=2)[40:-10, 10:-10]) + np.array([40, 10])
     assert changed.mean(axis=0) == pytest.approx([148, 241], abs=2)
@@ -125,5 +127,5 @@ def test_the_heat_map_lies_where_the_people_are():
     ("size", "fed"), [((64, 96), (96, 144)), ((144, 192), (192, 256)), ((576, 768), (192, 256))]
 )
 def test_a_small_frame_is_enlarged_towards_the_rules_size(size, fed):
-    feed(run := watched(blobs), np.zeros((*size, 3), np.uint8), msgspec.structs.replace(ZOOM, enlarge=1.5))
+    msgspec.structs.replace(ZOOM, enlarge=1.5).feed(run := watched(blobs), np.zeros((*size, 3), np.uint8))
     assert run.shapes == [fed]

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 import edgecount
 from edgecount_runtime.inference import boxes, pyramid
-from edgecount_runtime.media.images import fit
 from edgecount_runtime.media.synthetic import generated_frame
 
 SQUARES = st.lists(st.tuples(st.integers(0, 99), st.integers(0, 99), st.integers(5, 60), st.integers(-9, 9)))
@@ -38,7 +37,7 @@ def test_a_cut_shows_the_place_that_was_asked_for(scale, across, down):
 def test_the_size_of_the_pieces_changes_no_candidate():
     model = edgecount.load("hog-svm")
     rule = model.card.input
-    frame = fit(generated_frame(2, 700, 500), rule)
+    frame = rule.fit(generated_frame(2, 700, 500))
     whole, pieces = (
         pyramid.candidates(model.session, frame, msgspec.structs.replace(rule, width=side, height=side))
         for side in (2000, 90)

@@ -16,12 +16,13 @@ from edgecount.models.hog_svm import HogSvm
 from edgecount.training.hog_svm import svm, windows
 from edgecount.training.learner import Metrics
 from edgecount_export import graph, onnx_format
-from edgecount_runtime.engines import Session, open_session
+from edgecount_runtime.engines import ENGINES, Session
 from edgecount_runtime.inference import pyramid
 from edgecount_runtime.inference.boxes import Boxes, suppress
+from edgecount_runtime.inference.pyramid import Pyramid
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.media.sources import spread
-from edgecount_runtime.model.card import Card, Pyramid
+from edgecount_runtime.model.card import Card
 
 FEW_FALSE_POSITIVES = 20
 MARGIN = -1
@@ -146,7 +147,7 @@ class Miner:
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "stage.onnx")
             onnx_format.write(graph.tune(graph.trace(self.network, self._card)), self._card, None, path)
-            return open_session("onnxruntime", path, torch.get_num_threads())
+            return ENGINES["onnxruntime"].open(path, torch.get_num_threads())
 
 
 def is_finished(history: list[Metrics], most_stages: int) -> bool:

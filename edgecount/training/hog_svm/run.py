@@ -24,8 +24,9 @@ from edgecount.training.learner import Metrics
 from edgecount.training.schedule import Schedule
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.inference.boxes import Boxes
-from edgecount_runtime.media.images import Frame, fit, read_image
-from edgecount_runtime.model.card import Pyramid, Score, Settings, Thresholds
+from edgecount_runtime.inference.pyramid import Pyramid
+from edgecount_runtime.media.images import Frame, read_image
+from edgecount_runtime.model.card import Score, Settings, Thresholds
 
 PRECISION = 0.99
 """What the default threshold must reach on the pasted scenes, which are kinder than real ones."""
@@ -130,7 +131,7 @@ def _split(sets: list[list[Path]]) -> tuple[list[Path], list[Path]]:
 
 
 def _scene(sample: Sample, rule: Pyramid) -> tuple[Frame, Boxes]:
-    return fit(read_image(sample.path).frame, rule), sample.boxes
+    return rule.fit(read_image(sample.path).frame), sample.boxes
 
 
 def _threshold(curve: Curve) -> float:

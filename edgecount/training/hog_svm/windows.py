@@ -13,9 +13,8 @@ from edgecount.models.hog_svm import VIEWS
 from edgecount.training import augment
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.inference.boxes import Boxes, iou
-from edgecount_runtime.inference.pyramid import Levels
-from edgecount_runtime.media.images import Frame, fit, read_image, rescale
-from edgecount_runtime.model.card import MIN_OBJECT_SIZE, Pyramid
+from edgecount_runtime.inference.pyramid import MIN_OBJECT_SIZE, Levels, Pyramid
+from edgecount_runtime.media.images import Frame, read_image, rescale
 
 LONGEST_CROP = 1.5
 """Times its shorter side. The window is square."""
@@ -23,7 +22,7 @@ SCENE_SIDE, MAX_SCENES, PASTED = 640, 200, 4
 
 
 def read_crop(path: Path, rule: Pyramid) -> Frame:
-    frame = fit(read_image(path).frame, rule)
+    frame = rule.fit(read_image(path).frame)
     height, width, _ = frame.shape
     if min(height, width) < MIN_OBJECT_SIZE:
         raise InputError(path, f"is {width}×{height}; a crop needs at least {MIN_OBJECT_SIZE} pixels a side")
@@ -40,7 +39,7 @@ def read_scene(path: Path, rule: Pyramid, longest: int = SCENE_SIDE) -> Frame:
     if min(frame.shape[:2]) < rule.window:
         raise InputError(path, f"is smaller than the window of {rule.window} pixels; give whole scenes")
     scale = max(min(1, longest / max(frame.shape)), 3 * rule.window / min(frame.shape[:2]))
-    return fit(rescale(frame, scale), rule)
+    return rule.fit(rescale(frame, scale))
 
 
 def jitter(crop: Frame, rule: Pyramid, rng: Generator, strength: float) -> Frame:
@@ -100,7 +99,7 @@ def _blend(place: Frame, crop: Frame) -> None:
 
 def _another_camera(grey: Frame, rule: Pyramid, rng: Generator, strength: float) -> Frame:
     frame = augment.recolour(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR), rng, strength)
-    return fit(augment.degrade(frame, rng, strength), rule)
+    return rule.fit(augment.degrade(frame, rng, strength))
 
 
 def _square(centre: ArrayLike, side: float) -> Boxes:

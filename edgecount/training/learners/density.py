@@ -14,7 +14,7 @@ from edgecount.training.augment import View, view_of
 from edgecount.training.learner import Learner, Metrics, TrainingSetup
 from edgecount.training.winograd import WideConvolutions
 from edgecount_export.graph import network_input
-from edgecount_runtime.inference.input_rules import feed
+from edgecount_runtime.engines import OUTPUT, Outputs
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.media.sources import spread
 
@@ -52,13 +52,15 @@ class DensityLearner(Learner):
         return _metrics(gain * counted, truth, len(samples))
 
     def _counts(self, samples: Sequence[Sample]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        counted = [feed(self._run, self.view(sample).frame, self.card.input).sum() for sample in samples]
+        counted = [
+            self.card.input.feed(self._run, self.view(sample).frame)[OUTPUT].sum() for sample in samples
+        ]
         return np.array(counted, float), np.array([sample.count for sample in samples], float)
 
-    def _run(self, pixels: Frame) -> NDArray[np.float32]:
+    def _run(self, pixels: Frame) -> Outputs:
         with WideConvolutions():
             density = self.network(network_input(torch.tensor(pixels[None], device=self.device)))
-        return np.asarray(density.cpu())
+        return {OUTPUT: np.asarray(density.cpu())}
 
 
 def _metrics(counted: NDArray[np.float64], truth: NDArray[np.float64], scored: int) -> Metrics:

@@ -16,7 +16,6 @@ from edgecount.training.augment import View
 from edgecount.training.learner import Batch, Learner, Metrics, TrainingSetup, means
 from edgecount.training.losses import poisson, total
 from edgecount_export.graph import network_input
-from edgecount_runtime.media.images import fit
 from edgecount_runtime.model.card import level_index
 
 CELLS = 28
@@ -85,8 +84,7 @@ class LevelLearner(Learner):
     def _unchanged(self, samples: list[Sample]) -> Batch:
         views = ((augment.view_of(sample, self.card.input), sample.label) for sample in samples)
         examples = [
-            self._tensors(View(fit(frame, self.card.input), points), label)
-            for (frame, points), label in views
+            self._tensors(View(self.card.input.fit(frame), points), label) for (frame, points), label in views
         ]
         return [part.to(self.device) for part in default_collate(examples)]
 
@@ -97,7 +95,7 @@ class LevelLearner(Learner):
         )
         if rng.random() < 0.25:  # as soft as a large JPEG that is decoded small
             frame = cv2.GaussianBlur(frame, (3, 3), rng.uniform(0.4, 0.9))
-        return View(fit(frame, self.card.input), points)
+        return View(self.card.input.fit(frame), points)
 
     def _tensors(self, view: View, label: object) -> Batch:
         level = label if isinstance(label, int) else level_index(len(view.points), self.card.thresholds)

@@ -16,8 +16,8 @@ from edgecount.training.learner import Batch, TrainingSetup
 from edgecount.training.learners.density import DensityLearner
 from edgecount.training.losses import poisson, total
 from edgecount_export.graph import network_input
+from edgecount_runtime.inference.zooming import Zoom
 from edgecount_runtime.media.images import Frame
-from edgecount_runtime.model.card import Zoom
 
 SCALES = 0.4, 2.2
 """Times the scale at which a frame is first counted."""

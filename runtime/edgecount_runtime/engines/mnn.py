@@ -2,21 +2,21 @@
 
 import threading
 from pathlib import Path
+from typing import Any
 
-import MNN
 import numpy as np
 from numpy.typing import NDArray
 
+from edgecount_runtime.engines.engine import Engine, Outputs
 from edgecount_runtime.errors import ModelError
-from edgecount_runtime.media.images import Frame
-
-VERSION: str = MNN.version()
 
 _SMALL_WINOGRAD_TILES = (3, 1)  # WINOGRAD_MEMORY_LEVEL in MNN's Interpreter.hpp, and its value
 
 
-class Session:
+class MnnSession:
     def __init__(self, path: Path, threads: int, careful: bool) -> None:
+        import MNN
+
         self._path = path
         self._lock = threading.Lock()  # a session has one set of buffers
         # MNN takes only UTF-8 paths; a descriptor's path always is.
@@ -26,10 +26,10 @@ class Session:
             self._interpreter.setSessionHint(*_SMALL_WINOGRAD_TILES)
         self._session = self._interpreter.createSession({"numThread": threads})
         self._input = self._interpreter.getSessionInput(self._session)
-        self._output = self._interpreter.getSessionOutput(self._session)
+        self._outputs = self._interpreter.getSessionOutputAll(self._session)
         self._make_buffers()
 
-    def __call__(self, pixels: Frame) -> NDArray[np.float32]:
+    def __call__(self, pixels: NDArray[Any]) -> Outputs:
         with self._lock:
             if pixels.shape[:2] != self._size:
                 self._interpreter.resizeTensor(self._input, (1, pixels.shape[2], *pixels.shape[:2]))
@@ -39,16 +39,23 @@ class Session:
             self._input.copyFrom(self._pixels)
             if status := self._interpreter.runSession(self._session):
                 raise ModelError(self._path, f"MNN failed with code {status}")
-            self._output.copyToHostTensor(self._result)
-            return np.array(self._result.getNumpyData())
+            for name, output in self._outputs.items():
+                output.copyToHostTensor(self._results[name])
+            return {name: np.array(result.getNumpyData()) for name, result in self._results.items()}
 
     def _make_buffers(self) -> None:
         _, channels, height, width = self._input.getShape()
         self._size = height, width
         # Copying through host tensors converts to and from MNN's packed layout.
-        self._pixels = _host_tensor((1, height, width, channels), MNN.Tensor_DimensionType_Tensorflow)
-        self._result = _host_tensor(self._output.getShape(), MNN.Tensor_DimensionType_Caffe)
+        self._pixels = _host_tensor((1, height, width, channels), channels_last=True)
+        self._results = {name: _host_tensor(output.getShape()) for name, output in self._outputs.items()}
 
 
-def _host_tensor(shape: tuple[int, ...], layout: int) -> "MNN.Tensor":
+def _host_tensor(shape: tuple[int, ...], *, channels_last: bool = False) -> Any:
+    import MNN
+
+    layout = MNN.Tensor_DimensionType_Tensorflow if channels_last else MNN.Tensor_DimensionType_Caffe
     return MNN.Tensor(shape, MNN.Halide_Type_Float, np.zeros(shape, np.float32), layout)
+
+
+ENGINE = Engine("mnn", "mnn", "MNN", MnnSession)

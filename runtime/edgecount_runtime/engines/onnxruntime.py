@@ -1,23 +1,21 @@
 """ONNX Runtime."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
-import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
-from edgecount_runtime.media.images import Frame
-
-VERSION: str = onnxruntime.__version__
-
-# For a host program that loaded ONNX Runtime before our environment variable was set.
-onnxruntime.disable_telemetry_events()
+from edgecount_runtime.engines.engine import Engine, Outputs
 
 
-class Session:
+class OnnxSession:
     def __init__(self, path: Path, threads: int, careful: bool) -> None:
         """Its convolutions are always careful."""
+        import onnxruntime
+
+        # For a host program that loaded ONNX Runtime before our environment variable was set.
+        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Planning one block for all maps would hold a second copy of a large network's memory.
@@ -27,9 +25,12 @@ class Session:
         self._session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
         (graph_input,) = self._session.get_inputs()
         self._name, self._takes_bgra = graph_input.name, graph_input.shape[-1] == 4
+        self._outputs = [output.name for output in self._session.get_outputs()]
 
-    def __call__(self, pixels: Frame) -> NDArray[np.float32]:
+    def __call__(self, pixels: NDArray[Any]) -> Outputs:
         if self._takes_bgra:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA)
-        output: NDArray[np.float32] = self._session.run(None, {self._name: pixels[None]})[0]
-        return output
+        return dict(zip(self._outputs, self._session.run(None, {self._name: pixels[None]}), strict=True))
+
+
+ENGINE = Engine("onnxruntime", "onnx", "onnxruntime", OnnxSession)

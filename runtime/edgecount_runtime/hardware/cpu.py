@@ -1,14 +1,10 @@
-"""What this CPU is, and what runs fastest on it."""
+"""What this CPU is."""
 
 import os
 import platform
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
-
-from edgecount_runtime.model.card import Precision
-
-LARGE_MACS = 20 * 10**9
 
 _ARM_PARTS = {"0xd03": "A53", "0xd05": "A55", "0xd08": "A72", "0xd09": "A73", "0xd0b": "A76"}
 
@@ -39,19 +35,6 @@ class Cpu(NamedTuple):
         if self.board:
             return any(name.startswith("rockchip,rk3399") for name in self.board)
         return self.name == "Arm 4× A53 + 2× A72"
-
-    def preferences(self, macs: int) -> list[tuple[str, Precision]]:
-        """Engines and precisions for a network of this size, in the order that `auto` tries them."""
-        if self.machine not in ("aarch64", "arm64"):
-            order: list[tuple[str, Precision]] = [("onnxruntime", "int8"), ("onnxruntime", "fp32")]
-            # On a large network MNN's Winograd convolutions beat all but int8 with VNNI.
-            has_vnni = bool({"avx512_vnni", "avx_vnni"} & self.features)
-            order.insert(2 if macs < LARGE_MACS else int(has_vnni), ("mnn", "fp32"))
-            return [*order, ("mnn", "int8")]
-        if "asimddp" in self.features:
-            return [("mnn", "int8"), ("onnxruntime", "int8"), ("mnn", "fp32"), ("onnxruntime", "fp32")]
-        # Without dot-product instructions, as on an RK3399, int8 saves little or nothing.
-        return [("mnn", "fp32"), ("onnxruntime", "int8"), ("onnxruntime", "fp32"), ("mnn", "int8")]
 
 
 def is_emulated() -> bool:

@@ -1,19 +1,59 @@
-"""Sliding a detector's window over a frame at every scale, in bounded memory."""
+"""The `pyramid` input rule: a detector's window slides over every scale, in bounded memory."""
 
+import math
 from collections.abc import Iterator
 from itertools import count
+from typing import Annotated, ClassVar, Self
 
 import cv2
+import msgspec
 import numpy as np
 
-from edgecount_runtime.engines import Session
+from edgecount_runtime.engines import OUTPUT, Outputs, Session
 from edgecount_runtime.inference import boxes
 from edgecount_runtime.inference.boxes import Boxes
-from edgecount_runtime.media.images import Frame
-from edgecount_runtime.model.card import Pyramid
+from edgecount_runtime.inference.rule import MAX_SIDE, Rule, Side
+from edgecount_runtime.media.images import Frame, whole_steps
 
+MIN_OBJECT_SIZE = 12
 OVERHANG = 0.25
 """How much of a window may lie outside the frame, on each side."""
+
+
+class Pyramid(Rule, frozen=True, tag="pyramid"):
+    """A window slides over the grey frame at every scale, in pieces of width × height."""
+
+    step: Side
+    """The distance between windows."""
+    window: Side
+    per_octave: Annotated[int, msgspec.Meta(ge=1, le=32)]
+    """How many levels halve the scale."""
+    min_size: Annotated[int, msgspec.Meta(ge=MIN_OBJECT_SIZE)]
+    """The side, in the frame's pixels, of the smallest window."""
+    threshold: float = 0
+    """The least score of a detection."""
+
+    channels: ClassVar[int] = 1
+
+    def fit(self, frame: Frame) -> Frame:
+        return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None]
+
+    def feed(self, run: Session, fitted: Frame) -> Outputs:
+        return {OUTPUT: detect(run, fitted, self)}
+
+    def input_size(self, height: int, width: int) -> tuple[int, int]:
+        return whole_steps(height, self.step), whole_steps(width, self.step)
+
+    def describe(self) -> dict[str, str]:
+        return {"finds": f"from {self.min_size} pixels, at a threshold of {self.threshold:g}"}
+
+    def adjusted(self, threshold: float | None = None, min_size: int | None = None) -> Self:
+        if threshold is not None and math.isnan(threshold):
+            raise ValueError("threshold must be a number")
+        if min_size is not None and not MIN_OBJECT_SIZE <= min_size <= MAX_SIDE:
+            raise ValueError(f"min_size must be from {MIN_OBJECT_SIZE} to {MAX_SIDE}, not {min_size!r}")
+        given = {"threshold": threshold, "min_size": min_size}
+        return msgspec.structs.replace(self, **{name: v for name, v in given.items() if v is not None})
 
 
 class Levels:
@@ -82,7 +122,7 @@ def _scan(
     left, top = columns[0] - rule.step, rows[0] - rule.step
     width, height = ((len(corners) + 1) * rule.step + rule.window for corners in (columns, rows))
     if len(rows) * len(columns) * rule.step**2 <= rule.width * rule.height:
-        x, y, margin, score = run(levels.cut(scale, left, top, width, height)).T
+        x, y, margin, score = run(levels.cut(scale, left, top, width, height))[OUTPUT].T
         # The network gives a fixed number of windows. If all of them pass, it may have left some out.
         if margin.min() < 0 or len(rows) * len(columns) == 1:
             x, y = x + left, y + top

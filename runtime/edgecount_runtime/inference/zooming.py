@@ -1,26 +1,44 @@
-"""Counting a frame coarsely, and again at a larger scale only where it is crowded."""
+"""The `zoom` input rule: count coarsely, and again at a larger scale only where it is crowded."""
+
+import math
+from typing import Annotated
 
 import cv2
+import msgspec
 import numpy as np
 
-from edgecount_runtime.engines import Session
-from edgecount_runtime.inference.tiling import Density, count_in_tiles
+from edgecount_runtime.engines import OUTPUT, Outputs, Session
+from edgecount_runtime.inference.tiling import Density, Tiles, run_in_tiles
 from edgecount_runtime.media.images import Frame
-from edgecount_runtime.model.card import Zoom
 
 SMALLEST_GAIN = 1.3
 """A scale that is less than so many times the last is not worth a pass."""
 
 
-def count_with_zoom(run: Session, frame: Frame, rule: Zoom) -> Density:
-    size = frame.shape[:2]
-    # Enlarging adds no detail, but spreads tiny heads over more of the network's cells.
-    largest = min(2 * rule.enlarge, max(1, 2 * rule.fitting_scale(*size)))
-    return _count(run, frame, rule, rule.first_scale(*size), largest)
+class Zoom(Tiles, frozen=True, tag="zoom"):
+    """A frame is scaled to about width × height. Crowded parts are counted again, larger."""
+
+    crowded: Annotated[float, msgspec.Meta(gt=0)]
+    """People in 100×100 of the pixels that were fed, above which a part is looked at more closely."""
+    enlarge: Annotated[float, msgspec.Meta(ge=1, le=4)] = 1
+    """The most that a small frame is enlarged for the first look."""
+
+    def fitting_scale(self, height: int, width: int) -> float:
+        """What gives a frame as many pixels as are fed whole."""
+        return math.sqrt(self.width * self.height / (height * width))
+
+    def first_scale(self, height: int, width: int) -> float:
+        return min(self.enlarge, self.fitting_scale(height, width))
+
+    def feed(self, run: Session, fitted: Frame) -> Outputs:
+        size = fitted.shape[:2]
+        # Enlarging adds no detail, but spreads tiny heads over more of the network's cells.
+        largest = min(2 * self.enlarge, max(1, 2 * self.fitting_scale(*size)))
+        return {OUTPUT: _count(run, fitted, self, self.first_scale(*size), largest)}
 
 
 def _count(run: Session, frame: Frame, rule: Zoom, scale: float, largest: float) -> Density:
-    density = count_in_tiles(run, frame, rule, scale)
+    density = run_in_tiles(run, frame, rule, scale)[OUTPUT]
     closer = min(2 * scale, largest)
     if closer < SMALLEST_GAIN * scale:
         return density

@@ -20,6 +20,7 @@ from edgecount_runtime.media.address import checked_url, is_live, is_url
 from edgecount_runtime.media.sources import MAX_RATE, MIN_RATE
 from edgecount_runtime.media.stream import DEFAULT_TIMEOUT
 from edgecount_runtime.model.card import Card, Thresholds
+from edgecount_runtime.results import RESULT_OF_TASK
 
 MAX_BYTES = 2**20
 MIN_TOKEN_LENGTH = 16
@@ -187,7 +188,7 @@ def check_model(site: Site, card: Card, path: Path) -> None:
     """A level model has no count, so a setting that needs one would do nothing."""
     for camera_number, camera in enumerate(site.cameras, 1):
         for zone_number, zone in enumerate(camera.zones, 1):
-            if card.task == "level" and (zone.thresholds or zone.area):
+            if not RESULT_OF_TASK[card.task].has_count and (zone.thresholds or zone.area):
                 place = f"camera {camera_number}, zone {zone_number}"
                 key = "thresholds" if zone.thresholds else "area"
                 raise InputError(path, f"{place}, {key}: needs a model that counts, and {card.name} does not")

@@ -1,4 +1,4 @@
-"""Image files and arrays to 8-bit BGR frames, and frames to a network's input."""
+"""Image files and arrays to 8-bit BGR frames, and scaling those."""
 
 import os
 import stat
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.model.card import FixedSize, InputRule, Pyramid
 
 Frame = NDArray[Any]
 """uint8, height × width × 3, in OpenCV's BGR order. Once fitted for a detector, × 1."""
@@ -45,8 +44,8 @@ class Decoded(NamedTuple):
     """How many of the file's pixels, along a side, each of the frame's stands for."""
 
 
-def read_image(path: str | os.PathLike[str], rule: InputRule | None = None) -> Decoded:
-    """Decode a file upright. A JPEG is decoded no larger than `rule` needs, which is far faster."""
+def read_image(path: str | os.PathLike[str], needed_side: int | None = None) -> Decoded:
+    """Decode a file upright. A JPEG is decoded smaller, and far faster, if it keeps `needed_side`."""
     with reading_image(path):
         status = Path(path).stat()
         if not stat.S_ISREG(status.st_mode):
@@ -59,7 +58,7 @@ def read_image(path: str | os.PathLike[str], rule: InputRule | None = None) -> D
             if header.format == "AVIF" or (header.format == "TIFF" and header.has_transparency_data):
                 return Decoded(_decode_with_pillow(header), 1)
             is_jpeg = header.format in ("JPEG", "MPO")
-            shrink = _shrink(header.size, rule) if isinstance(rule, FixedSize) and is_jpeg else 1
+            shrink = _shrink(header.size, needed_side) if needed_side and is_jpeg else 1
         content = np.fromfile(path, np.uint8)
         # Unlike imread, imdecode refuses a truncated JPEG.
         frame = cv2.imdecode(content, _DECODE_FLAGS[shrink])
@@ -102,16 +101,6 @@ def check_frame(frame: object) -> Frame:
     return frame
 
 
-def fit(frame: Frame, rule: InputRule) -> Frame:
-    """What is done once to a whole frame, in training as in inference."""
-    match rule:
-        case FixedSize():
-            return cv2.resize(frame, (rule.width, rule.height), interpolation=cv2.INTER_LINEAR)
-        case Pyramid():
-            return cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)[..., None]
-    return frame
-
-
 def rescale(frame: Frame, scale: float, step: int = 1) -> Frame:
     """Scale a frame, to the nearest whole steps, without skipping any of its pixels."""
     height, width = (whole_steps(side * scale, step) for side in frame.shape[:2])
@@ -149,7 +138,5 @@ def _refuse_grey_filler(frame: Frame, content: NDArray[np.uint8]) -> None:
                 raise ValueError("is damaged: part of the picture is missing") from error
 
 
-def _shrink(size: tuple[int, int], rule: FixedSize) -> int:
-    # The shorter side against the longer need, so that EXIF rotation cannot change the answer.
-    spare = min(size) // max(rule.width, rule.height)
-    return next((shrink for shrink in _DECODE_FLAGS if shrink <= spare), 1)
+def _shrink(size: tuple[int, int], needed_side: int) -> int:
+    return next((shrink for shrink in _DECODE_FLAGS if shrink <= min(size) // needed_side), 1)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from edgecount_runtime.engines import ENGINE_OF_SUFFIX
+from edgecount_runtime.engines import ENGINE_OF_FORMAT
 from edgecount_runtime.errors import ModelError
 from edgecount_runtime.model.card import Card, parse_card
 
@@ -29,7 +29,7 @@ class ModelFile(NamedTuple):
 
     @property
     def engine(self) -> str:
-        return ENGINE_OF_SUFFIX[self.path.suffix.lower()]
+        return ENGINE_OF_FORMAT[_format(self.path)].name
 
     def check_whole(self) -> None:
         with _mapped(self.path) as content:
@@ -50,9 +50,13 @@ def seal(content: bytes) -> bytes:
     return content[:start] + _checksum(content, start) + content[start + len(_BLANK) :]
 
 
+def is_model_file(path: Path) -> bool:
+    return _format(path) in ENGINE_OF_FORMAT
+
+
 def open_model_file(path: Path) -> ModelFile:
     """Read the card. The checksum waits for `check_whole`: of a folder's files, only one is loaded."""
-    if path.suffix.lower() not in ENGINE_OF_SUFFIX:
+    if not is_model_file(path):
         raise ModelError(path, "is not an .onnx or .mnn file; `edgecount export` makes them")
     with _mapped(path) as content:
         found = content.rfind(_MARKER)  # both formats store it near the end
@@ -64,6 +68,10 @@ def open_model_file(path: Path) -> ModelFile:
     except ValueError as error:
         raise ModelError(path, "is damaged: its card cannot be read") from error
     return ModelFile(path, parse_card(json.dumps(fields.get("card")), path))
+
+
+def _format(path: Path) -> str:
+    return path.suffix.lower().removeprefix(".")
 
 
 def _mapped(path: Path) -> mmap.mmap:

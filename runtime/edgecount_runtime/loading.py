@@ -3,13 +3,14 @@
 import logging
 from pathlib import Path
 
-from edgecount_runtime.engines import ENGINE_OF_SUFFIX, ENGINES
+from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError, EngineError, ModelError
 from edgecount_runtime.hardware.cores import core_sets, placement
 from edgecount_runtime.hardware.cpu import Cpu
 from edgecount_runtime.model.autotune import saved_winner
 from edgecount_runtime.model.card import PRECISIONS
-from edgecount_runtime.model.file import ModelFile, open_model_file
+from edgecount_runtime.model.file import ModelFile, is_model_file, open_model_file
+from edgecount_runtime.model.preferences import preferences
 from edgecount_runtime.predictor import Predictor
 
 MAX_THREADS = 256
@@ -23,7 +24,7 @@ def model_files(path: Path) -> list[ModelFile]:
         return [open_model_file(path)]
     files, errors = [], []
     for child in sorted(path.glob("[!.]*")):
-        if child.suffix.lower() in ENGINE_OF_SUFFIX:
+        if is_model_file(child):
             try:
                 files.append(open_model_file(child))
             except ModelError as error:
@@ -62,7 +63,7 @@ def load_predictor(
         raise ModelError(path, f"has nothing for engine {engine} and precision {precision}, only {held}")
 
     cpu = Cpu.detect()
-    order = cpu.preferences(available[0].card.macs)
+    order = preferences(cpu, available[0].card.macs)
     if winner := saved_winner(cpu, available[0].card.name):
         order.insert(0, (winner.engine, winner.precision))
     threads, cpus = placement(threads, core_sets().get(winner.cores) if winner and not threads else None)

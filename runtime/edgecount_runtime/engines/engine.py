@@ -1,0 +1,76 @@
+"""What an engine is, and loading it."""
+
+import ctypes
+import importlib
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgecount_runtime.errors import EngineError, ModelError, describe
+
+OUTPUT = "output"
+"""The name of every network's main output."""
+
+Outputs = dict[str, NDArray[np.float32]]
+
+_redirecting = threading.RLock()
+
+
+class Session(Protocol):
+    """A loaded graph. Several threads may call it at once."""
+
+    def __call__(self, pixels: NDArray[np.generic]) -> Outputs:
+        """Run on one height × width × channels image, and return arrays that the caller owns, by name."""
+
+
+class Engine(NamedTuple):
+    name: str
+    format: str
+    """The suffix of its files, without the dot."""
+    library: str
+    """Its Python module. That is slow to import, so it is imported only for a session."""
+    session: Callable[[Path, int, bool], Session]
+    """Opens a file with so many threads, and with or without the careful convolutions."""
+
+    def load(self) -> str:
+        """Import the library, and return its version."""
+        try:
+            with _stdout_to_stderr():
+                library = importlib.import_module(self.library)
+        except Exception as error:  # native libraries fail to load in many ways
+            cure = "; set GLIBC_TUNABLES=glibc.rtld.execstack=2" if "executable stack" in str(error) else ""
+            raise EngineError(f"{self.name} cannot load: {describe(error)}{cure}") from error
+        return str(getattr(library, "__version__", None) or library.version())
+
+    def open(self, path: Path, threads: int, *, careful: bool = False) -> Session:
+        self.load()
+        try:
+            with _stdout_to_stderr():
+                return self.session(path, threads, careful)
+        except Exception as error:  # MNN raises plain Exception
+            raise ModelError(path, f"{self.name} cannot open it: {describe(error)}") from error
+
+
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """MNN prints from C as it loads, and standard output is for results."""
+    flush_c_streams = ctypes.CDLL(None).fflush
+    with _redirecting:
+        if sys.stdout:
+            sys.stdout.flush()
+        flush_c_streams(None)
+        stdout = os.dup(1)
+        os.dup2(2, 1)
+        try:
+            yield
+        finally:
+            flush_c_streams(None)
+            os.dup2(stdout, 1)
+            os.close(stdout)
