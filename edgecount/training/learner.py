@@ -1,7 +1,7 @@
 """What a kind of model brings to the trainer: its examples, its loss and its scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import torch
 from numpy.random import Generator
@@ -22,6 +22,8 @@ class TrainingSetup:
     """The training frames."""
     from_scratch: bool
     """No checkpoint gave the first weights."""
+    weights: Mapping[str, float | None] = field(default_factory=dict)
+    """Each set's share of the examples, by its name, where a recipe gives one."""
 
 
 class Learner(nn.Module):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from edgecount_runtime.engines import OUTPUT
+from edgecount_runtime.inference.heads import SIZE
 from edgecount_runtime.model.card import Precision, Task
 
 SMALLEST_OUTPUT = 0.01
@@ -39,6 +40,11 @@ def _count_shift(got: Arrays, wanted: Arrays) -> float:
     return float(np.abs(ours - theirs).mean() / max(theirs.mean(), 1))
 
 
+def _size_shift(got: Arrays, wanted: Arrays) -> float:
+    """Sizes are logarithms, so a small difference is a share of the size."""
+    return float(np.abs(np.concatenate(got, axis=None) - np.concatenate(wanted, axis=None)).mean())
+
+
 def _window_error(got: Arrays, wanted: Arrays) -> float:
     """How far each of a detector's better windows is from the nearest that the file gives.
 
@@ -65,7 +71,13 @@ TASKS: dict[Task, ExportTask] = {
         lambda logits: logits.softmax(dim=1),
     ),
     "density": ExportTask(
-        {"fp32": {OUTPUT: _EXACT}, "int8": {OUTPUT: Check("mean count shift", 0.05, _count_shift)}}
+        {
+            "fp32": {OUTPUT: _EXACT, SIZE: _EXACT},
+            "int8": {
+                OUTPUT: Check("mean count shift", 0.05, _count_shift),
+                SIZE: Check("mean size shift", 0.1, _size_shift),
+            },
+        }
     ),
     "detection": ExportTask({"fp32": {OUTPUT: Check("largest error", 1e-4, _window_error)}}),
 }

@@ -1,12 +1,14 @@
 """What a model says about one frame: one result type for each task."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_runtime.engines import OUTPUT, Outputs
+from edgecount_runtime.inference.heads import HEADS, Heads
 from edgecount_runtime.model.card import Card, Task, level_index
 
 
@@ -25,16 +27,25 @@ class LevelResult:
         return cls(max(scores, key=scores.__getitem__), scores)
 
     @staticmethod
-    def columns(card: Card) -> list[str]:
+    def columns(card: Card, heads: bool = False) -> list[str]:
         """The names of `cells` in a table."""
         return ["level", *(f"score_{label}" for label in card.labels)]
 
-    def cells(self) -> list[str | float]:
+    def cells(self, heads: bool = False) -> list[str | float]:
         return [self.level, *self.scores.values()]
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self, heads: bool = False) -> dict[str, Any]:
         """The task's part of a JSON Lines record."""
         return {"level": self.level, "scores": self.scores}
+
+
+class Head(NamedTuple):
+    """A head's centre and side, in the upright image's pixels, and a score from 0 to 1."""
+
+    x: float
+    y: float
+    size: float
+    score: float
 
 
 @dataclass(frozen=True)
@@ -43,24 +54,42 @@ class DensityResult:
     level: str
     density: NDArray[np.float32] = field(repr=False, compare=False)
     """People in each cell of a grid that evenly covers the frame. They add up to `count`."""
+    head_rows: Heads | None = field(default=None, repr=False, compare=False)
 
     has_level: ClassVar[bool] = True
     has_count: ClassVar[bool] = True
 
+    @cached_property
+    def heads(self) -> list[Head] | None:
+        """The surest first, or None from a counter that finds no heads. In a crowd they are fewer than `count`."""
+        if self.head_rows is None:
+            return None
+        rows = sorted(self.head_rows.tolist(), key=lambda row: -row[3])
+        return [
+            Head(round(x, 1), round(y, 1), round(size, 1), round(min(mass, 1.0), 3))
+            for x, y, size, mass in rows
+        ]
+
     @classmethod
     def from_outputs(cls, outputs: Outputs, card: Card) -> Self:
         count = float(outputs[OUTPUT].sum(dtype=np.float64))
-        return cls(count, card.labels[level_index(count, card.thresholds)], outputs[OUTPUT])
+        return cls(
+            count, card.labels[level_index(count, card.thresholds)], outputs[OUTPUT], outputs.get(HEADS)
+        )
 
     @staticmethod
-    def columns(card: Card) -> list[str]:
-        return ["count", "level"]
+    def columns(card: Card, heads: bool = False) -> list[str]:
+        return ["count", "level", "heads"] if heads else ["count", "level"]
 
-    def cells(self) -> list[str | float]:
-        return [self.count, self.level]
+    def cells(self, heads: bool = False) -> list[str | float]:
+        if not heads:
+            return [self.count, self.level]
+        listed = "; ".join("{:.0f} {:.0f} {:.0f} {:.2f}".format(*head) for head in self.heads or ())
+        return [self.count, self.level, listed]
 
-    def fields(self) -> dict[str, Any]:
-        return {"count": self.count, "level": self.level}
+    def fields(self, heads: bool = False) -> dict[str, Any]:
+        listed = {"heads": [head._asdict() for head in self.heads or ()]} if heads else {}
+        return {"count": self.count, "level": self.level} | listed
 
 
 class Box(NamedTuple):
@@ -95,16 +124,16 @@ class DetectionResult:
         )
 
     @staticmethod
-    def columns(card: Card) -> list[str]:
+    def columns(card: Card, heads: bool = False) -> list[str]:
         return ["count", "boxes"]
 
-    def cells(self) -> list[str | float]:
+    def cells(self, heads: bool = False) -> list[str | float]:
         return [
             self.count,
             "; ".join("{:.0f} {:.0f} {:.0f} {:.0f} {:.2f}".format(*box) for box in self.boxes),
         ]
 
-    def fields(self) -> dict[str, Any]:
+    def fields(self, heads: bool = False) -> dict[str, Any]:
         return {"count": self.count, "boxes": [box._asdict() for box in self.boxes]}
 
 

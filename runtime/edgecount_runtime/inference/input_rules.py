@@ -2,7 +2,8 @@
 
 from edgecount_runtime.inference.fixed_size import FixedSize
 from edgecount_runtime.inference.pyramid import Pyramid
+from edgecount_runtime.inference.scales import Scales
 from edgecount_runtime.inference.tiling import Tiles
 from edgecount_runtime.inference.zooming import Zoom
 
-InputRule = FixedSize | Tiles | Zoom | Pyramid
+InputRule = FixedSize | Tiles | Zoom | Scales | Pyramid

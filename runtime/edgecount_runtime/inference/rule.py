@@ -24,6 +24,7 @@ class Rule(msgspec.Struct, frozen=True, tag_field="rule"):
     """The network takes other sizes than width × height."""
     outputs: ClassVar[tuple[str, ...]] = (OUTPUT,)
     """The names of the network's outputs, in the order in which it returns them."""
+    finds_heads: ClassVar[bool] = False
 
     @property
     def needed_side(self) -> int | None:

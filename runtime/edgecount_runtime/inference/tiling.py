@@ -38,6 +38,10 @@ class Tiles(Rule, frozen=True, tag="tiles"):
         if self.tile <= 2 * self.margin:
             raise ValueError("a tile must be larger than its margins")
 
+    def fitting_scale(self, height: int, width: int) -> float:
+        """What gives a frame as many pixels as are fed whole."""
+        return math.sqrt(self.width * self.height / (height * width))
+
     def input_size(self, height: int, width: int) -> tuple[int, int]:
         return whole_steps(height, self.step), whole_steps(width, self.step)
 

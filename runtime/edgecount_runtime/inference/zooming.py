@@ -1,11 +1,11 @@
 """The `zoom` input rule: count coarsely, and again at a larger scale only where it is crowded."""
 
-import math
 from typing import Annotated
 
 import cv2
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from edgecount_runtime.engines import OUTPUT, Outputs, Session
 from edgecount_runtime.inference.tiling import Density, Tiles, run_in_tiles
@@ -22,10 +22,6 @@ class Zoom(Tiles, frozen=True, tag="zoom"):
     """People in 100×100 of the pixels that were fed, above which a part is looked at more closely."""
     enlarge: Annotated[float, msgspec.Meta(ge=1, le=4)] = 1
     """The most that a small frame is enlarged for the first look."""
-
-    def fitting_scale(self, height: int, width: int) -> float:
-        """What gives a frame as many pixels as are fed whole."""
-        return math.sqrt(self.width * self.height / (height * width))
 
     def first_scale(self, height: int, width: int) -> float:
         return min(self.enlarge, self.fitting_scale(height, width))
@@ -47,22 +43,26 @@ def _count(run: Session, frame: Frame, rule: Zoom, scale: float, largest: float)
     if not trust.any():
         return density
     cell = np.divide(frame.shape[:2], density.shape)
-    for left, top, width, height in _crowded_boxes(trust, rule):
+    for left, top, width, height in boxes_around(trust > 0, rule):
         start, stop = np.floor(cell * (top, left)), np.ceil(cell * (top + height, left + width))
         pixels = tuple(map(slice, start.astype(int), stop.astype(int)))
         finer = _count(run, frame[pixels], rule, closer, largest)
-        pooled = cv2.resize(finer, (width, height), interpolation=cv2.INTER_AREA) * (
-            finer.size / width / height
-        )
+        pooled = pool(finer, width, height)
         cells = np.s_[top : top + height, left : left + width]
         density[cells] += trust[cells] * (pooled - density[cells])
         trust[cells] = 0  # boxes can overlap
     return density
 
 
-def _crowded_boxes(trust: Density, rule: Zoom) -> list[list[int]]:
-    """A box around each crowded part and its surroundings, or one around all where that is no larger."""
-    wanted = cv2.dilate((trust > 0).astype(np.uint8), np.ones((rule.step // rule.cell + 1,) * 2, np.uint8))
+def pool(density: Density, columns: int, rows: int) -> Density:
+    """The same people on a coarser grid."""
+    mean = cv2.resize(density, (columns, rows), interpolation=cv2.INTER_AREA)
+    return np.asarray(mean * (density.size / columns / rows), np.float32)
+
+
+def boxes_around(cells: NDArray[np.bool_], rule: Tiles) -> list[list[int]]:
+    """A box around each group of these cells and its surroundings, or one around all where that is no larger."""
+    wanted = cv2.dilate(cells.astype(np.uint8), np.ones((rule.step // rule.cell + 1,) * 2, np.uint8))
     boxes, whole = cv2.connectedComponentsWithStats(wanted)[2][1:, :4], cv2.boundingRect(wanted)
     return boxes.tolist() if (boxes[:, 2] * boxes[:, 3]).sum() < whole[2] * whole[3] else [list(whole)]
 
