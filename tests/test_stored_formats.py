@@ -1,16 +1,20 @@
 """Files that earlier releases wrote, which every later one must open. Never make them again."""
 
+import json
 import re
 import shutil
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import edgecount
 from edgecount.checkpoint import load_model
+from edgecount.registry import MODELS
 from edgecount_runtime.hardware.cpu import Cpu
 from edgecount_runtime.live.site import read_site
 from edgecount_runtime.model.autotune import Winner, saved_winner, winners_path
+from edgecount_runtime.model.card import TrainingSet, parse_card
 from support import ROOT
 
 STORED = ROOT / "tests/fixtures"
@@ -23,17 +27,33 @@ def answer(model):
 
 
 @pytest.mark.parametrize(
-    ("name", "version", "wanted", "error"),
+    ("name", "frames", "wanted", "error"),
     [
-        ("0.1.0/mcnet-plain.onnx", 1, 0.8677, 0.002),
-        ("0.1.0/mcnet-plain.mnn", 1, 0.8677, 0.002),
-        ("0.2.0/litecount.int8.onnx", 2, 10.47, 0.2),
-        ("0.3.0/litecount.int8.onnx", 3, 8.63, 0.2),
+        ("0.1.0/mcnet-plain.onnx", [624], 0.8677, 0.002),
+        ("0.1.0/mcnet-plain.mnn", [624], 0.8677, 0.002),
+        ("0.2.0/litecount.int8.onnx", [344, 262, 624, 155], 10.47, 0.2),
+        ("0.3.0/litecount.int8.onnx", [344, 262, 624, 155], 8.63, 0.2),
     ],
 )
-def test_an_exported_file_gives_what_it_gave(name, version, wanted, error):
+def test_an_exported_file_gives_what_it_gave(name, frames, wanted, error):
     model = edgecount.load(STORED / name)
-    assert (model.card.version, answer(model)) == (version, pytest.approx(wanted, abs=error))
+    assert answer(model) == pytest.approx(wanted, abs=error)
+    assert [learnt.frames for learnt in model.card.training_sets] == frames
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("door, east, 12 frames", TrainingSet("door, east", 12)),
+        ("UCF_CC_50 fold 2, 35 frames: dense: very", TrainingSet("UCF_CC_50", 35, "dense: very", fold=2)),
+        ("40 crops and 6 scenes: rings", TrainingSet("rings", 6, role="crops", crops=40)),
+    ],
+)
+def test_an_old_cards_sentences_become_training_sets(line, wanted):
+    stored = msgspec.to_builtins(MODELS["mcnet"].card) | {"version": 3, "trained_on": [line]}
+    card = parse_card(json.dumps(stored), Path("old"))
+    assert card.training_sets == (wanted,)
+    assert parse_card(msgspec.json.encode(card), Path("again")) == card
 
 
 @pytest.mark.parametrize("exported", ["0.1.0/mcnet-plain.onnx", "0.2.0/litecount.int8.onnx"])

@@ -21,49 +21,46 @@ log = logging.getLogger(__name__)
 @click.option(
     "--split",
     type=click.Choice(["test", "validation", "all"]),
-    help="[default: test; without one, validation for a model trained on this data, else all]",
+    help="[default: test, or else all; less the frames that the model has learnt]",
 )
 @fold_option
 @click.option("--format", "output", type=click.Choice(["table", "json"]), default="table")
-@click.option("--out", type=FOLDER, help="Write the plots and eval.json here.")
+@click.option("--out", type=FOLDER, help="Write eval.json, the plots and a sheet of labelled frames here.")
 def evaluate(
     root: Path, split: str | None, fold: int | None, output: str, out: Path | None, **loading: Any
 ) -> None:
     """Score an exported model on labelled frames."""
     with needs_extra("eval"):
         from edgecount import evaluation
-        from edgecount.data import open_data
+        from edgecount.data import open_data, overview
 
     model = edgecount.load(**loading)
-    data = open_data(root).fold(fold).as_learnt_by(model.card)
-    trained_here = data.description in model.card.trained_on
-    # Frames that a model has learnt would flatter it.
-    if not (split or data.test or trained_here) and data.shares_name_with_one_of(model.card):
+    whole = open_data(root).fold(fold)
+    data, chosen, samples, learnt = whole.frames_to_score(model.card, split)
+    if not samples:
         raise InputError(
-            root,
-            "has changed since a folder of this name trained the model, so learnt frames may flatter it; "
-            "put new frames in its test/, or add --split all",
+            root, "is scored only on labelled scenes in test/" if data.crops else f"has no {chosen} frames"
         )
-    split = split or ("test" if data.test else "validation" if trained_here else "all")
-    if not (samples := data.split(split)):
-        raise InputError(
-            root, "is scored only on labelled scenes in test/" if data.crops else f"has no {split} frames"
-        )
+    overview.show([data], out)
+    if learnt and split:
+        log.warning("the model has learnt %d of these %d frames, which flatters it", learnt, len(samples))
+    elif learnt:
+        log.info("left out %d frames that the model has learnt", learnt)
     with click.progressbar(samples, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
         scores, failures = evaluation.evaluate(model, samples, bar.update)
     for failure in failures:
         log.error("%s", failure)
 
     card = model.card
-    fields = {"model": card.name, "engine": model.engine, "precision": card.precision, "data": data.name}
+    fields = {"model": card.name, "engine": model.engine, "precision": card.precision, "data": data.title}
     has_levels = RESULT_OF_TASK[card.task].has_level
     thresholds = {"thresholds": card.thresholds} if has_levels else {}
-    report = json.dumps(fields | {"split": split} | thresholds | scores.fields() | {"failed": len(failures)})
+    report = json.dumps(fields | {"split": chosen} | thresholds | scores.fields() | {"failed": len(failures)})
     if output == "json":
         click.echo(report)
     else:
         levels = f"; {card.ranges}" if has_levels else ""
-        click.echo(f"{card.name} ({model.engine}, {card.precision}) on {data.name}, {split} frames{levels}")
+        click.echo(f"{card.name} ({model.engine}, {card.precision}) on {data.title}, {chosen} frames{levels}")
         click.echo(scores.table())
     if out:
         write_file(out / "eval.json", report.encode())

@@ -55,8 +55,8 @@ def _model(model: str) -> Iterator[tuple[str, str]]:
     yield "network", f"{takes}, {card.parameters:,} parameters, {card.macs:,} MACs"
     if card.settings:
         yield "settings", ", ".join(f"{name}={value}" for name, value in card.settings.items())
-    for data in card.trained_on or ["not recorded"]:
-        yield "trained on", data
+    for data in card.training_sets or ["not recorded"]:
+        yield "trained on", str(data)
     for score in card.scores or ["nothing"]:
         yield "measured", str(score)
     yield "files", ", ".join(file.path.name for file in files)

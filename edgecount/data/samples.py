@@ -1,16 +1,17 @@
 """Labelled frames, whatever layout they came in."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount_runtime.errors import InputError
-from edgecount_runtime.model.card import Card, Thresholds, level_index
+from edgecount_runtime.errors import InputError, printable
+from edgecount_runtime.model.card import FRAME_ID_BYTES, Card, Thresholds, TrainingSet, level_index
 
 T = TypeVar("T")
 
@@ -34,6 +35,24 @@ class Sample:
     """Head points as N×2 (x, y) in the upright image's pixels, or only the level's index."""
     corners: NDArray[np.float32] | None = None
     """N×4 (x1, y1, x2, y2), where the labels are boxes."""
+    set_name: str = ""
+    """Filled in by the `DataSet` that holds it."""
+    sizes: NDArray[np.float32] | None = None
+    """Each head's size in pixels, or NaN where it is unknown. None for plain points."""
+    masses: NDArray[np.float32] | None = None
+    """How many people each point stands for. None means one each."""
+    unknown: NDArray[np.float32] | None = None
+    """M×4 boxes in which the labels say nothing."""
+    complete: bool = True
+    """False if only the surroundings of the labelled heads are known."""
+
+    @cached_property
+    def frame_id(self) -> bytes:
+        """A checksum of the image file, which stays the same when it is moved or renamed."""
+        try:
+            return zlib.crc32(self.path.read_bytes()).to_bytes(FRAME_ID_BYTES)
+        except OSError as error:
+            raise InputError(self.path, error) from error
 
     @property
     def boxes(self) -> NDArray[np.float32]:
@@ -45,11 +64,14 @@ class Sample:
     def has_points(self) -> bool:
         return not isinstance(self.label, int)
 
-    @property
-    def points(self) -> NDArray[np.float32]:
+    def require_points(self) -> NDArray[np.float32]:
         if isinstance(self.label, int):
             raise InputError(self.path, "has only a level; give points or boxes, or choose a level --model")
         return self.label
+
+    @property
+    def points(self) -> NDArray[np.float32]:
+        return self.require_points()
 
     @property
     def count(self) -> int:
@@ -77,24 +99,54 @@ class DataSet:
     crops: list[Path] = field(default_factory=list)
     backgrounds: list[Path] = field(default_factory=list)
     """A detector learns from crops of its object, and from scenes without it. Those may show people."""
+    fold_number: int | None = None
+    weight: float | None = None
+    """How often training draws from the set, against the others."""
+    role: str = "heads"
+    """What it teaches. A set whose role is `validation` needs no training frames."""
+    labelled_by: str = "people"
+    holds_out: bool = True
+    """False to train on all of `train`, even if `validation` is empty."""
+
+    def __post_init__(self) -> None:
+        for split in "train", "validation", "test":
+            named = [
+                sample if sample.set_name == self.name else replace(sample, set_name=self.name)
+                for sample in getattr(self, split)
+            ]
+            object.__setattr__(self, split, named)
 
     @property
-    def description(self) -> str:
-        """The set's line on the card of a model that was trained on it."""
-        if self.crops:
-            return f"{len(self.crops)} crops and {len(self.backgrounds)} scenes: {self.scenes or self.name}"
-        return f"{self.name}, {len(self.split_for_training()[0])} frames" + (
-            self.scenes and f": {self.scenes}"
+    def title(self) -> str:
+        return f"{self.name} fold {self.fold_number}" if self.fold_number else self.name
+
+    @cached_property
+    def _kept_and_held(self) -> KeptAndHeld:
+        return (
+            hold_out(self.train) if self.holds_out and not self.validation else (self.train, self.validation)
         )
 
     def split_for_training(self) -> KeptAndHeld:
-        return (self.train, self.validation) if self.validation else hold_out(self.train)
+        """The training frames, and the validation frames."""
+        return self._kept_and_held
 
     def split(self, name: str) -> list[Sample]:
-        """The `test` frames, the `validation` ones, or `all`."""
+        """The `train`, `validation` or `test` frames as training uses them, or `all`."""
         if name == "all":
             return self.train + self.validation + self.test
-        return self.test if name == "test" else self.split_for_training()[1]
+        return self.test if name == "test" else self._kept_and_held[name == "validation"]
+
+    def for_card(self) -> TrainingSet:
+        """The set's entry on the card of a model that was trained on it. This reads each training file."""
+        entry = partial(TrainingSet, weight=self.weight, labelled_by=self.labelled_by)
+        if self.crops:
+            name = printable(self.scenes or self.name)
+            return entry(name, len(self.backgrounds), role="crops", crops=len(self.crops))
+        learnt = self.split("train")
+        ids = b"".join(sorted({sample.frame_id for sample in learnt}))
+        return entry(
+            printable(self.name), len(learnt), self.scenes, self.fold_number, self.role, frame_ids=ids
+        )
 
     def fold(self, number: int | None) -> "DataSet":
         """One of the cross-validation's runs, from 1: that fifth of each image folder is the test."""
@@ -103,15 +155,67 @@ class DataSet:
         if self.test:
             raise InputError(self.name, "has test frames of its own, so it takes no --fold")
         train, test = _split_each_folder(self.train, partial(_take_fold, number=number))
-        return replace(self, name=f"{self.name} fold {number}", train=train, test=test)
-
-    def shares_name_with_one_of(self, card: Card) -> bool:
-        return any(line.startswith(f"{self.name}, ") for line in card.trained_on)
+        return replace(self, fold_number=number, train=train, test=test)
 
     def as_learnt_by(self, card: Card) -> "DataSet":
         """The fold that a model was trained on, or else the whole set."""
-        folds = [] if self.test else [self.fold(number + 1) for number in range(FOLDS)]
-        return next((fold for fold in folds if fold.description in card.trained_on), self)
+        for learnt in card.training_sets:
+            if learnt.fold and not self.test:
+                fold = self.fold(learnt.fold)
+                ids = learnt.ids
+                if {one.frame_id for one in fold.split("train")} == ids if ids else fold._is_named_by(learnt):
+                    return fold
+        return self
+
+    def frames_to_score(self, card: Card, split: str | None = None) -> "Choice":
+        """The frames of `split`, or by default the test frames, or else all, less those that were learnt.
+
+        Learnt frames would flatter a model. They are known by their content, wherever they are now.
+        """
+        data = self.as_learnt_by(card)
+        name = split or ("test" if data.test else "all")
+        samples = data.split(name)
+        ids = set().union(*(learnt.ids for learnt in card.training_sets))
+        learnt = {sample for sample in samples if ids and _is_among(sample, ids)}
+        # Cards before version 4 know a set only by its name and size.
+        if namesakes := [one for one in card.training_sets if not one.frame_ids and one.name == data.name]:
+            if any(map(data._is_named_by, namesakes)):
+                learnt |= set(data.split("train")).intersection(samples)
+            elif not split and not data.test:
+                raise InputError(
+                    data.name,
+                    "has changed since a folder of this name trained the model, so learnt frames may "
+                    "flatter it; put new frames in its test/, or add --split all",
+                )
+        if learnt and not split:
+            if not (samples := [sample for sample in samples if sample not in learnt]):
+                raise InputError(
+                    data.name, f"the model has learnt every frame; to score them, add --split {name}"
+                )
+            if name == "all":
+                name = "validation" if set(samples) == set(data.split("validation")) else "unlearnt"
+        return Choice(data, name, samples, len(learnt))
+
+    def _is_named_by(self, learnt: TrainingSet) -> bool:
+        here = self.name, self.fold_number, len(self.split("train"))
+        return here == (learnt.name, learnt.fold, learnt.frames)
+
+
+class Choice(NamedTuple):
+    """The frames to score a model on."""
+
+    data: DataSet
+    split: str
+    samples: list[Sample]
+    learnt: int
+    """How many learnt frames were left out or, if the split was asked for, are among them."""
+
+
+def _is_among(sample: Sample, ids: set[bytes]) -> bool:
+    try:
+        return sample.frame_id in ids
+    except InputError:
+        return False  # scoring reports the file, and goes on with the others
 
 
 def is_scored_by_count(card: Card, samples: Sequence[Sample]) -> bool:

@@ -7,14 +7,15 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-import torch
 
 from edgecount import checkpoint
+from edgecount.data import overview
 from edgecount.data.samples import DataSet, Sample
 from edgecount.registry import Entry
 from edgecount.training import state
 from edgecount.training.learner import Learner, TrainingSetup
 from edgecount.training.schedule import Schedule
+from edgecount.training.start import start_run, with_training_sets
 from edgecount.training.trainer import Trainer
 from edgecount_runtime.errors import EdgecountError, InputError
 from edgecount_runtime.media.images import read_image
@@ -33,43 +34,12 @@ def train(
     settings: Settings | None = None,
 ) -> Path | None:
     """Return the best checkpoint's path; under torchrun, only in the first process."""
-    path = state.claim_checkpoint(out, entry.card.name)
-    initial = checkpoint.load_model(init, entry.card.name) if init else None
-    start = initial.card if initial else entry.card
-    training: list[Sample] = []
-    validation: list[Sample] = []
-    described = list(start.trained_on)
-    for data_set in data:
-        kept, held = data_set.split_for_training()
-        if not kept:
-            raise InputError(data_set.name, "has no training frames")
-        training += kept
-        validation += held
-        described.append(data_set.description)
-    if not validation:
-        raise EdgecountError("too few frames to hold any out for validation; label at least two in a folder")
-    own_thresholds = data[0].thresholds if len(data) == 1 else None
-    card = msgspec.structs.replace(
-        entry.card,
-        thresholds=thresholds or own_thresholds or start.thresholds,
-        settings=entry.card.settings | start.settings | (settings or {}),
-        trained_on=tuple(dict.fromkeys(described)),
-    )
-
-    torch.manual_seed(schedule.seed)
-    network = entry.build(card)
-    if init and initial:
-        checkpoint.load_state(network, initial.network.state_dict(), init, card.name)
-    card = checkpoint.with_costs(card, network.eval())
-    identity: state.Identity = {
-        "model": card.name,
-        "thresholds": card.thresholds,
-        "settings": card.settings,
-        "init": start.weights_id,
-        "data": state.fingerprint(training + validation),
-    }
+    training, validation = _frames(data, entry.card)
+    path, network, card, identity = start_run(entry, data, schedule.seed, out, init, thresholds, settings)
+    weights = {data_set.name: data_set.weight for data_set in data}
+    identity |= {"data": state.fingerprint(training + validation), "weights": list(weights.values())}
     learner: Learner = pkgutil.resolve_name(entry.recipe.learner)(
-        network, TrainingSetup(card, training, not init)
+        network, TrainingSetup(card, training, not init, weights)
     )
     if not init and not (out / state.STATE_FILE).exists():
         learner.initialise()
@@ -77,9 +47,12 @@ def train(
     leader = trainer.fabric.is_global_zero
     if leader:
         _announce(trainer, card, training, validation)
-    # A bad file should stop the run now, not hours into it.
-    for sample in [*training, *validation, *(sample for data_set in data for sample in data_set.test)]:
-        read_image(sample.path, card.input.needed_side)
+        if not trainer.history:
+            # A bad file should stop the run now, not hours into it.
+            for sample in (sample for data_set in data for sample in data_set.split("all")):
+                read_image(sample.path, card.input.needed_side)
+        overview.show(data, out)
+        card = with_training_sets(card, data)
 
     for best in trainer.fit(validation):
         if best:
@@ -96,10 +69,27 @@ def train(
         for split, samples in ("validation", data_set.split("validation")), ("test", data_set.test):
             for metric, value in trainer.score(samples).items() if samples else ():
                 if metric != "loss":
-                    scores.append(Score(data_set.name, split, len(samples), metric, round(value, 4)))
+                    scores.append(Score(data_set.title, split, len(samples), metric, round(value, 4)))
                     log.info("%s", scores[-1])
     checkpoint.save_checkpoint(path, network, msgspec.structs.replace(card, scores=tuple(scores)))
     return path
+
+
+def _frames(data: Sequence[DataSet], card: Card) -> tuple[list[Sample], list[Sample]]:
+    """All the sets' training frames, and their validation frames."""
+    for data_set in data:
+        if not data_set.split("train") and not (data_set.role == "validation" and data_set.validation):
+            raise InputError(data_set.name, "has no training frames")
+        if card.task == "density":
+            for sample in data_set.split("all"):
+                sample.require_points()
+    training = [sample for data_set in data for sample in data_set.split("train")]
+    validation = [sample for data_set in data for sample in data_set.split("validation")]
+    if not training:
+        raise EdgecountError("no set has training frames")
+    if not validation:
+        raise EdgecountError("too few frames to hold any out for validation; label at least two in a folder")
+    return training, validation
 
 
 def _announce(trainer: Trainer, card: Card, training: list[Sample], validation: list[Sample]) -> None:

@@ -55,7 +55,12 @@ def read_state(out: Path, identity: Identity) -> dict[str, Any] | None:
 def fingerprint(samples: Iterable[Sample]) -> str:
     """Changes with the frames or their labels, but not with where the folder is."""
     digest = hashlib.sha256()
+    sets: dict[str, int] = {}
     for sample in samples:
-        digest.update(ascii((sample.path.name, sample.path.stat().st_size)).encode())
-        digest.update(np.asarray(sample.label, np.float32).tobytes())
+        set_number = sets.setdefault(sample.set_name, len(sets))  # its name may be the folder's
+        digest.update(
+            ascii((sample.path.name, sample.path.stat().st_size, set_number, sample.complete)).encode()
+        )
+        for labels in sample.label, sample.corners, sample.sizes, sample.masses, sample.unknown:
+            digest.update(b"|" + (b"" if labels is None else np.asarray(labels, np.float32).tobytes()))
     return digest.hexdigest()

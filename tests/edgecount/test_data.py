@@ -12,6 +12,7 @@ from edgecount import InputError
 from edgecount.data import open_data
 from edgecount.data.samples import DataSet, Sample, hold_out
 from edgecount.registry import MODELS
+from edgecount_runtime.model.card import TrainingSet
 from support import write_level_folders
 
 
@@ -95,7 +96,7 @@ def test_bad_labels_name_their_file(photo):
             open_data(Path("brt"))
     scipy.io.savemat(label, {"loc": []})
     own = open_data(Path("brt"))
-    assert (own.train[0].label.shape, own.description) == ((0, 2), "brt, 1 frames")
+    assert (own.train[0].label.shape, str(own.for_card())) == ((0, 2), "brt, 1 frames")
 
 
 def test_an_unknown_layout_lists_the_known(photo):
@@ -150,5 +151,7 @@ def test_each_frame_is_tested_in_one_fold_and_trained_on_in_the_others(count):
     folds = [whole.fold(number) for number in range(1, 6)]
     assert [sample for fold in folds for sample in fold.test] == whole.train
     assert all(set(fold.train) == set(whole.train) - set(fold.test) for fold in folds)
-    card = msgspec.structs.replace(MODELS["ia-dccn"].card, trained_on=(folds[3].description,))
+    card = msgspec.structs.replace(
+        MODELS["ia-dccn"].card, training_sets=(TrainingSet("set", len(folds[3].split("train")), fold=4),)
+    )
     assert whole.as_learnt_by(card) == folds[3]

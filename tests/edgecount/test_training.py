@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -14,9 +15,13 @@ import torch
 from edgecount.checkpoint import default_model, read_weights
 from edgecount.data import open_data
 from edgecount.registry import MODELS
+from edgecount.training import run as training_run
+from edgecount.training import trainer
 from edgecount.training.learner import TrainingSetup
 from edgecount.training.learners.level import LevelLearner
+from edgecount.training.schedule import Schedule
 from edgecount_export import exporter
+from edgecount_runtime.model.card import TrainingSet
 from support import EDGECOUNT, run, write_level_folders
 
 TRAIN = ["train", "--model", "mcnet-plain", "--epochs", "2", "--batch-size", "8", "--thresholds", "7,13"]
@@ -55,14 +60,31 @@ def test_a_run_learns_and_goes_on_to_export_and_eval(cli, finished, folders):
     assert scores["accuracy"] == pytest.approx(on_card.value, abs=1e-4)
 
 
-def test_eval_refuses_a_training_folder_that_has_changed(cli):
+def test_eval_refuses_a_changed_folder_that_an_old_card_knows_only_by_name(cli):
     write_level_folders(Path("door"))
-    card = msgspec.structs.replace(default_model("mcnet-plain").card, trained_on=("door, 5 frames",))
+    card = msgspec.structs.replace(default_model("mcnet-plain").card, training_sets=(TrainingSet("door", 5),))
     list(exporter.export(default_model("mcnet-plain").network, card, Path("out"), ["onnx"]))
     refused = cli("eval", "--model", "out", "--data", "door")
     assert (refused.exit_code, refused.stdout, "may flatter" in refused.stderr) == (1, "", True)
     assert cli("eval", "--model", "out", "--data", "door", "--split", "all").exit_code == 0
     assert cli("eval", "--model", "mcnet-plain", "--data", "door").exit_code == 0
+
+
+def test_a_recipe_chooses_what_trains_and_what_validates(folders, monkeypatch):
+    monkeypatch.setattr(trainer, "MIN_EPOCH_EXAMPLES", 2)
+    frames = open_data(folders).train
+    door = replace(open_data(folders), train=frames[:4], holds_out=False)
+    taught = replace(door, name="taught", weight=2, role="maps", labelled_by="model: teacher")
+    held = replace(door, name="held", train=[], validation=frames[4:6], role="validation")
+    path = training_run.train(
+        MODELS["mcnet-plain"], [taught, held], Schedule(1, 4, 0.01, 0, 0, 0), Path("out")
+    )
+    card = read_weights(path)[1]
+    (learnt,) = card.training_sets
+    assert str(learnt) == "taught, 4 frames, as maps, weight 2, labelled by model: teacher"
+    assert learnt.ids == {sample.frame_id for sample in frames[:4]}
+    assert [(score.data, score.frames) for score in card.scores] == [("held", 2)]
+    assert Path("out/labels.jpg").exists()
 
 
 def test_a_killed_run_resumes_to_the_same_weights(finished, folders):
@@ -103,7 +125,7 @@ def test_two_processes_train_one_model_under_torchrun(folders):
     assert "on 2 × cpu" in done.stderr
     first, last = history("runs/mcnet-plain")
     assert last["train_loss"] < first["train_loss"]
-    assert [line.split(",")[0] for line in read_weights(Path(done.stdout.strip()))[1].trained_on] == [
+    assert [learnt.name for learnt in read_weights(Path(done.stdout.strip()))[1].training_sets] == [
         "Beijing BRT",
         "door",
     ]

@@ -1,6 +1,7 @@
 """A label file's marks as head points and boxes, checked against their images and turned upright."""
 
 import logging
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,8 +23,8 @@ log = logging.getLogger(__name__)
 
 
 def samples_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[Sample]:
-    corners = [mark.coordinates[:2] for entry in entries for mark in entry.marks if not mark.fault]
-    if len(corners) > 1 and max(map(max, corners)) <= 1 + OUTSIDE:
+    starts = [mark.coordinates[:2] for entry in entries for mark in entry.marks if not mark.fault]
+    if len(starts) > 1 and max(map(max, starts)) <= 1 + OUTSIDE:
         raise entries[0].error("no coordinate is above 1; give pixels, not fractions of the image")
     pairs = [(entry, Orientation.of(image)) for entry, image in zip(entries, images, strict=True)]
     fits = [(_fits(entry, turn.upright_size), _fits(entry, turn.stored_size)) for entry, turn in pairs]
@@ -39,7 +40,10 @@ def samples_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[Sam
         ends = np.array([(*mark.coordinates[:2], *mark.coordinates[-2:]) for mark in entry.marks], np.float32)
         if as_stored:
             heads, ends = turn.turn_upright(heads), turn.turn_upright(ends.reshape(-1, 2))
-        yield Sample(image, heads, np.sort(ends.reshape(-1, 2, 2), axis=1).reshape(-1, 4) if boxed else None)
+        corners = np.sort(ends.reshape(-1, 2, 2), axis=1).reshape(-1, 4) if boxed else None
+        sizes = np.array([_head_size(mark) for mark in entry.marks], np.float32)
+        has_boxes = boxed or any(len(mark.coordinates) == 4 for mark in entry.marks)
+        yield Sample(image, heads, corners, sizes=sizes if has_boxes else None)
 
 
 def _fits(entry: Labelled, size: Size) -> bool:
@@ -64,6 +68,11 @@ def _heads(entry: Labelled, size: Size) -> NDArray[np.float32]:
 
 def _is_inside(mark: Mark, size: Size) -> bool:
     return all(-OUTSIDE <= at / side <= 1 + OUTSIDE for at, side in zip(mark.centre, size, strict=True))
+
+
+def _head_size(mark: Mark) -> float:
+    width, height = mark.size
+    return math.nan if height >= BODY_SHAPE * width else math.sqrt(width * height)
 
 
 def _head(mark: Mark) -> tuple[float, float]:

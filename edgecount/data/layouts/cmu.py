@@ -32,5 +32,6 @@ def read(root: Path) -> DataSet | None:
     samples = []
     for image in images:
         boxes = np.array(corners[image.name.lower()], np.float32).reshape(-1, 4)
-        samples.append(Sample(image, (boxes[:, :2] + boxes[:, 2:]) / 2, boxes))
+        sizes = np.sqrt(np.prod(boxes[:, 2:] - boxes[:, :2], axis=1))
+        samples.append(Sample(image, (boxes[:, :2] + boxes[:, 2:]) / 2, boxes, sizes=sizes))
     return DataSet("CMU+MIT", [], samples)

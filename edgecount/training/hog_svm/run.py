@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from edgecount import checkpoint
+from edgecount.data import overview
 from edgecount.data.samples import DataSet, Sample, hold_out_blocks
 from edgecount.evaluation.curve import Curve
 from edgecount.models.hog_svm import HogSvm
@@ -22,6 +23,7 @@ from edgecount.training.hog_svm.gallery import save_gallery
 from edgecount.training.hog_svm.mining import Miner, is_finished
 from edgecount.training.learner import Metrics
 from edgecount.training.schedule import Schedule
+from edgecount.training.start import start_run, with_training_sets
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.inference.boxes import Boxes
 from edgecount_runtime.inference.pyramid import Pyramid
@@ -51,24 +53,16 @@ def train(
             )
     crops, held_crops = _split([data_set.crops for data_set in data])
     scenes, held_scenes = _split([data_set.backgrounds for data_set in data])
-    card = msgspec.structs.replace(
-        entry.card,
-        thresholds=thresholds or entry.card.thresholds,
-        settings=entry.card.settings | (settings or {}),
-        trained_on=tuple(data_set.description for data_set in data),
-    )
-    rule, network = cast(Pyramid, card.input), cast(HogSvm, entry.build(card)).eval()
-    card = checkpoint.with_costs(card, network)
-    path = state.claim_checkpoint(out, card.name)
-    identity: state.Identity = msgspec.structs.asdict(schedule) | {
-        "model": card.name,
-        "settings": card.settings,
-        "data": state.fingerprint(Sample(path, 0) for path in crops + held_crops + scenes + held_scenes),
-    }
+    path, built, card, identity = start_run(entry, data, schedule.seed, out, init, thresholds, settings)
+    card = with_training_sets(card, data)
+    rule, network = cast(Pyramid, card.input), cast(HogSvm, built)
+    files = (Sample(path, 0) for path in crops + held_crops + scenes + held_scenes)
+    identity |= msgspec.structs.asdict(schedule) | {"data": state.fingerprint(files)}
     saved = state.read_state(out, identity)
     # A bad test image should stop the run now, not at its end.
     for sample in (sample for data_set in data for sample in data_set.test):
         _scene(sample, rule)
+    overview.show([data_set for data_set in data if data_set.test], out)
 
     log.info("%s from %d crops and %d scenes", card.name, len(crops), len(scenes))
     rng = np.random.default_rng(schedule.seed)

@@ -1,8 +1,9 @@
 """The model card, which travels inside every checkpoint and exported file."""
 
+import re
 from bisect import bisect_right
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
@@ -10,7 +11,8 @@ from edgecount_runtime.errors import ModelError
 from edgecount_runtime.inference.input_rules import InputRule
 from edgecount_runtime.inference.pyramid import Pyramid
 
-CARD_VERSION = 3
+CARD_VERSION = 4
+FRAME_ID_BYTES = 4
 LEVELS = ("low", "medium", "high")
 DEFAULT_THRESHOLDS = (10, 20)
 
@@ -36,6 +38,49 @@ class Score(msgspec.Struct, frozen=True):
         return f"{self.metric} {self.value:.4g} on {self.frames} {self.split} frames of {self.data}"
 
 
+class TrainingSet(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A data set that the weights have learnt."""
+
+    name: str
+    frames: int
+    """How many were trained on. For a detector, the scenes without its object."""
+    scenes: str = ""
+    fold: int | None = None
+    role: str = "heads"
+    """What the set teaches."""
+    weight: float | None = None
+    """How often it was drawn, against the other sets. None where all frames were equally likely."""
+    labelled_by: str = "people"
+    crops: int = 0
+    """A detector's examples of its object."""
+    frame_ids: bytes = b""
+    """A checksum of each learnt image file, one after another. Cards before version 4 have none."""
+
+    @classmethod
+    def from_line(cls, line: str) -> Self:
+        """Read the sentence that described a set in cards 1 to 3."""
+        if found := re.fullmatch(r"(?s)(.*?)(?: fold ([1-5]))?, (\d+) frames(?:: (.*))?", line):
+            return cls(found[1], int(found[3]), found[4] or "", int(found[2]) if found[2] else None)
+        if found := re.fullmatch(r"(?s)(\d+) crops and (\d+) scenes: (.*)", line):
+            return cls(found[3], int(found[2]), role="crops", crops=int(found[1]))
+        return cls(line, 0)
+
+    @property
+    def ids(self) -> set[bytes]:
+        starts = range(0, len(self.frame_ids), FRAME_ID_BYTES)
+        return {self.frame_ids[start : start + FRAME_ID_BYTES] for start in starts}
+
+    def __str__(self) -> str:
+        parts = [
+            f"{self.name} fold {self.fold}" if self.fold else self.name,
+            f"{self.crops} crops and {self.frames} scenes" if self.crops else f"{self.frames} frames",
+            "" if self.role in ("heads", "crops") else f"as {self.role}",
+            "" if self.weight is None else f"weight {self.weight:g}",
+            "" if self.labelled_by == "people" else f"labelled by {self.labelled_by}",
+        ]
+        return ", ".join(filter(None, parts)) + (self.scenes and f": {self.scenes}")
+
+
 class Card(msgspec.Struct, frozen=True, kw_only=True):
     version: int = CARD_VERSION
     name: str
@@ -55,12 +100,20 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     """Equal in all the files that were made from one set of weights."""
     trained: bool = True
     """False for random weights, which serve only for timing."""
+    training_sets: tuple[TrainingSet, ...] = ()
     trained_on: tuple[str, ...] = ()
+    """Cards 1 to 3 had a sentence for each set here. Opening one moves them to `training_sets`."""
     scores: tuple[Score, ...] = ()
 
     def __post_init__(self) -> None:
         if (self.task == "detection") != isinstance(self.input, Pyramid):
             raise ValueError("the detection task and the pyramid rule go together")
+        # Here and not in `parse_card`, because benchmark results hold cards too.
+        force = msgspec.structs.force_setattr
+        force(self, "version", max(self.version, CARD_VERSION))
+        if self.trained_on:
+            force(self, "training_sets", tuple(map(TrainingSet.from_line, self.trained_on)))
+            force(self, "trained_on", ())
 
     @property
     def ranges(self) -> str:

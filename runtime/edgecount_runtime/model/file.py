@@ -20,7 +20,7 @@ MAX_BYTES = 2**31  # neither format can hold more
 
 _MARKER = b'{"edgecount_crc32":"'
 _BLANK = b"00000000"
-_MAX_CARD_BYTES = 1 << 16
+_MAX_CARD_BYTES = 2**24  # room for the ids of three million training frames
 
 
 class ModelFile(NamedTuple):
