@@ -6,7 +6,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # MNN's x86-64 wheel asks for an executable stack, which glibc 2.41 and later refuse without this.
 export GLIBC_TUNABLES ?= glibc.rtld.execstack=2
 
-.PHONY: install demo test lint install-check image image-tar arm-check results watch-results predict-results litecount hog-svm hog-comparison dlib-comparison
+.PHONY: install demo test lint install-check image image-tar arm-check results watch-results predict-results litecount cameras hog-svm hog-comparison dlib-comparison
 
 install: $(INSTALLED)
 
@@ -66,24 +66,21 @@ results: install image
 		--out benchmarks/results/emulated-detector
 	$(BENCH) --device rk3399 --table networks $(PLATFORMS) --out benchmarks/results/emulated-networks
 
-# Train and export the shipped litecount again, resuming if it was stopped.
-CROWDS = "$(SHANGHAITECH)/part_B_final" "$(SHANGHAITECH)/part_A_final" "$(EDGECOUNT_DATA)/beijing_brt"
-TRAIN_LITECOUNT = $(BIN)/edgecount train --model litecount --data $(CROWDS) runs/empty_scenes
-CARRY_ON = $(TRAIN_LITECOUNT) --init runs/litecount-$(1)/litecount.safetensors --seed $(1) --keep-last
+define PREPARE_SETS
+$(if $(DOWNLOADS),,$(error give DOWNLOADS=the folder with the downloaded data sets))
+$(BIN)/python recipes/litecount/prepare.py "$(DOWNLOADS)" "$(EDGECOUNT_DATA)" runs/sets
+endef
+
+# Train and export the shipped litecount again.
 litecount: install
-	$(if $(SHANGHAITECH),,$(error give SHANGHAITECH=the folder with part_A_final and part_B_final))
-	recipes/empty_scenes.sh "$(EDGECOUNT_DATA)/faces/train_non_face_scenes" runs/empty_scenes
-	$(TRAIN_LITECOUNT) --epochs 32 --out runs/litecount-1
-	$(call CARRY_ON,1) --epochs 8 --augment 0.8 --learning-rate 0.001 --set crop=320 --set empty_crops=6 --out runs/litecount-2
-	$(call CARRY_ON,2) --epochs 36 --augment 0.9 --learning-rate 0.0025 --batch-size 12 --out runs/litecount-3
-	$(call CARRY_ON,3) --epochs 19 --augment 0.9 --learning-rate 0.0008 --set empty_crops=8 --out runs/litecount-4
-	$(call CARRY_ON,4) --epochs 140 --augment 0.9 --learning-rate 0.003 --freeze-norms 0.3 --out runs/litecount-5
-	$(call CARRY_ON,5) --epochs 170 --learning-rate 0.0025 --batch-size 24 --freeze-norms 0.3
-	mkdir -p runs/calibration
-	ln -sfrT "$(SHANGHAITECH)/part_A_final/train_data/images" runs/calibration/a
-	ln -sfrT "$(SHANGHAITECH)/part_B_final/train_data/images" runs/calibration/b
-	ln -sfrT "$(EDGECOUNT_DATA)/beijing_brt/train/frame" runs/calibration/brt
-	$(BIN)/edgecount export --checkpoint runs/litecount/litecount.safetensors --calibrate runs/calibration
+	$(PREPARE_SETS)
+	$(BIN)/edgecount train --recipe recipes/litecount/litecount.toml --data runs/sets
+	$(BIN)/edgecount export --checkpoint runs/litecount/litecount.safetensors --calibrate runs/sets/calibration
+
+# Score the shipped litecount on cameras that it was not trained on.
+cameras: install
+	$(PREPARE_SETS)
+	$(BIN)/python recipes/litecount/cameras.py runs/sets --out benchmarks/results/cameras.md
 
 watch-results: install
 	$(BIN)/python -m watch_bench "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out runs/bench/watch
