@@ -83,10 +83,10 @@ cameras: install
 	$(BIN)/python recipes/litecount/cameras.py runs/sets --out benchmarks/results/cameras.md
 
 watch-results: install
-	$(BIN)/python -m watch_bench "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out runs/bench/watch
+	$(BIN)/python -m scenarios.watch "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out runs/bench/watch
 
 predict-results: install
-	$(BIN)/python -m predict_bench "$(EDGECOUNT_DATA)/shanghaitech/part_B_final/test_data/images" \
+	$(BIN)/python -m scenarios.predict "$(EDGECOUNT_DATA)/shanghaitech/part_B_final/test_data/images" \
 		--model litecount --model mcnet --model hog-svm --out benchmarks/results/predict.md
 
 # Train and export the shipped face detector again.
@@ -96,8 +96,8 @@ hog-svm: install
 	$(BIN)/edgecount export --checkpoint runs/hog-svm/hog-svm.safetensors
 
 hog-comparison: install
-	$(BIN)/python recipes/compare_hog.py $(FACES)
+	$(BIN)/python -m scenarios.compare_hog $(FACES)
 
 dlib-comparison: install
 	$(BIN)/pip install dlib-bin
-	$(BIN)/python recipes/compare_dlib.py $(FACES)
+	$(BIN)/python -m scenarios.compare_dlib $(FACES)

@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper, parser
 from edgecount_runtime.inference.tiling import Tiles
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import envelope, seal
-from watch_bench.rig import until
+from scenarios.watch.rig import until
 
 SQUARE = 16
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgecount_bench.schema import Conditions, Machine
+from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.hardware.cpu import Cpu, read_text
 
-PACKAGES = {"edgecount", "mnn", "numpy", "onnxruntime", "opencv-python-headless"}
+PACKAGES = {"av", "edgecount", "numpy", "opencv-python-headless", *ENGINES}
 EXTENSIONS = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "asimddp", "i8mm")
 
 

@@ -1,6 +1,7 @@
 """What a benchmark is asked to do, and what it found: the format of `results.json`."""
 
-from collections.abc import Iterator
+import datetime
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 from typing import Literal
@@ -29,7 +30,7 @@ class Clip(Struct, frozen=True):
     """Relative to the plan's folder, like every path here."""
     codec: str = ""
     sampled: int = SAMPLED
-    """How many of its frames are held decoded, or counted under emulation."""
+    """How many of its frames are timed at least, held decoded, or counted under emulation."""
 
     def __str__(self) -> str:
         kind = {"jpeg": "JPEG file", "frame": "decoded frame", "video": f"{self.codec} video"}[self.kind]
@@ -71,10 +72,10 @@ class Plan(Struct, frozen=True, kw_only=True):
     meter: str = "auto"
     save: bool = False
 
-    def variants_together(self) -> Iterator[tuple[Clip, list[Variant]]]:
-        """Each model's variants, on each clip."""
-        for model, clip in product(self.cards, self.clips):
-            yield clip, [variant for variant in self.variants if variant.model == model]
+    def groups(self, cores: Iterable[str]) -> Iterator[list[Case]]:
+        """The cases that are compared with each other: one model's variants, on one clip and core set."""
+        for model, clip, name in product(self.cards, self.clips, cores):
+            yield [Case(variant, clip, name) for variant in self.variants if variant.model == model]
 
 
 class Timing(Struct, frozen=True):
@@ -132,6 +133,13 @@ class Row(Struct, omit_defaults=True):
     host_difference: float | None = None
     """Under emulation, the largest difference from the host's scores, or from its count as a share."""
 
+    @property
+    def cost(self) -> float | None:
+        """Milliseconds a frame or, under emulation, million instructions."""
+        if self.instructions:
+            return sum(self.instructions.values()) / 1e6
+        return self.timing.median_ms if self.timing else None
+
 
 class Startup(Struct, frozen=True):
     """`edgecount predict` on one image, beside a process that only imports its libraries."""
@@ -171,6 +179,10 @@ class Results(Struct, kw_only=True):
     @property
     def failed(self) -> bool:
         return any(row.failed for row in self.rows)
+
+
+def today() -> str:
+    return datetime.date.today().isoformat()
 
 
 def read_results(path: Path) -> Results:

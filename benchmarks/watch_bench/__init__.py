@@ -1,1 +1,1 @@
-"""The benchmark of `edgecount watch`, and the rig that it shares with the tests. Not in the wheel."""
+"""The former name of `scenarios.watch`."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from edgecount.registry import MODELS, locate
 from edgecount_bench.schema import Table, Variant
+from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError, ModelError
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.model.card import Card
@@ -76,13 +77,12 @@ def torch_variant(model: str, device: str, folder: Path) -> Gathered:
 
 def _model_to_time(name: str) -> "Model":
     """With its trained weights where they are at hand, else with random ones."""
-    from edgecount.checkpoint import load_model, random_model
+    from edgecount.checkpoint import default_model, random_model
 
     try:
-        path = MODELS[name].checkpoint
-    except ModelError:
+        return default_model(name)
+    except ModelError:  # a checkpoint that is not in the wheel
         return random_model(name)
-    return load_model(path, name)
 
 
 def _export(model: str, out: Path, notes: list[str]) -> Path:
@@ -108,6 +108,9 @@ def _stock_variants(card: Card, folder: Path, notes: list[str]) -> list[Variant]
         notes.append(f"No stock pipeline for {card.name}: these are not the shipped weights.")
         return []
     files = export_stock(*model, folder)
-    if "mnn" not in files:
-        notes.append(f"No stock pipeline on MNN for {card.name}: its converter failed.")
+    notes += [
+        f"No stock pipeline on {name} for {card.name}: its converter failed."
+        for name in ENGINES
+        if name not in files
+    ]
     return [Variant(card.name, "stock", engine, "fp32", path.name) for engine, path in files.items()]

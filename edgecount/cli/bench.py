@@ -6,9 +6,11 @@ from typing import Any
 
 import click
 
-from edgecount.cli.options import FOLDER, PATH, needs_extra
-from edgecount_bench.meters import KINDS
+from edgecount.cli.options import FOLDER, needs_extra
+from edgecount_bench.energy.meters import KINDS
+from edgecount_runtime.errors import InputError
 from edgecount_runtime.hardware.cores import CORE_SETS
+from edgecount_runtime.media.address import is_live, public_name
 
 
 def _check_meter(ctx: click.Context, param: click.Parameter, spec: str) -> str:
@@ -26,18 +28,48 @@ def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) ->
     return int(found[1]), int(found[2])
 
 
-@click.command()
+def _check_path(ctx: click.Context, param: click.Parameter, text: str | None) -> Path | None:
+    """A camera's address must not go on as a path: errors about a path repeat it, password and all."""
+    if text is None:
+        return None
+    if is_live(text):
+        raise InputError(
+            public_name(text), "is live, and bench needs the same frames for each case; record a clip"
+        )
+    try:
+        Path(text).stat()
+    except OSError as error:
+        raise InputError(public_name(text), error) from None
+    return Path(text)
+
+
+def _check_target(ctx: click.Context, param: click.Parameter, target: str | None) -> str | None:
+    if target and ":" in target.removeprefix("ssh://").rpartition("@")[0]:
+        raise click.BadParameter("takes no password; use a key, or let ssh ask for it")
+    return target
+
+
+@click.command(context_settings={"allow_extra_args": True})
 @click.option("--device", type=click.Choice(["host", "rk3399", "cuda"]), default="host")
 @click.option("--table", type=click.Choice(["speed", "resolutions", "networks"]), help="[default: speed]")
 @click.option(
     "--model", "models", multiple=True, help="A name, or an exported file or folder.  [default: by table]"
 )
-@click.option("--ssh", metavar="USER@HOST", help="Measure on that machine.")
+@click.option("--ssh", metavar="USER@HOST", callback=_check_target, help="Measure on that machine.")
 @click.option("--ssh-option", "ssh_options", metavar="KEY=VALUE", multiple=True, help="As for `ssh -o`.")
 @click.option("--remote-command", default="edgecount", help="What starts edgecount on that machine.")
-@click.option("--data", type=PATH, help="A labelled folder: time its test frames, and score each pipeline.")
 @click.option(
-    "--input", "inputs", type=PATH, help="An image, a folder or a video.  [default: generated frames]"
+    "--data",
+    metavar="PATH",
+    callback=_check_path,
+    help="A labelled folder: time its test frames, and score each pipeline.",
+)
+@click.option(
+    "--input",
+    "inputs",
+    metavar="PATH",
+    callback=_check_path,
+    help="An image, a folder or a video.  [default: generated frames]",
 )
 @click.option("--size", metavar="WxH", callback=_parse_size, help="Of the pictures.  [default: by table]")
 @click.option(
@@ -62,27 +94,31 @@ def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) ->
     "--save", is_flag=True, help="Have `auto` use each model's fastest set-up on the measured device."
 )
 @click.option(
-    "--from", "stored", type=PATH, help="Measure nothing: make the tables of this results.json again."
+    "--from",
+    "stored",
+    metavar="PATH",
+    callback=_check_path,
+    help="Measure nothing: make the tables of this results.json again.",
 )
 @click.option("--out", type=FOLDER, help="[default: runs/bench/DEVICE-TABLE]")
 def bench(stored: Path | None, out: Path | None, **choices: Any) -> None:
     """Measure latency, memory and energy."""
-    from edgecount.benchmarking.session import Choices, finish, run
-    from edgecount_bench.report import RESULTS_FILE, markdown
+    from edgecount.benchmarking.choices import Choices
+    from edgecount.benchmarking.session import run
+    from edgecount_bench.report.files import RESULTS_FILE, markdown
     from edgecount_bench.schema import read_results
+    from edgecount_bench.session import write_report
 
+    if extra := click.get_current_context().args:  # click's own message would repeat a URL's password
+        raise click.UsageError(f"got an unexpected argument ({public_name(extra[0])}); see --input")
     wanted = Choices(**choices)
-    if wanted.data and wanted.inputs:
-        raise click.UsageError("give --data or --input, not both")
-    if wanted.device == "cuda" and (wanted.ssh or wanted.save):
-        raise click.UsageError("--device cuda goes with neither --ssh nor --save")
-    if wanted.save and wanted.table not in (None, "speed"):
-        raise click.UsageError("--save needs the speed table, which tries every engine and precision")
+    if conflict := wanted.conflict():
+        raise click.UsageError(conflict)
     if stored and stored.name != RESULTS_FILE and not out:
         raise click.UsageError(f"give --out, or the {RESULTS_FILE} beside {stored.name} would be replaced")
     if stored:
         results = read_results(stored)
-        finish(results, wanted.meter, out or stored.parent)
+        write_report(results, wanted.meter, out or stored.parent)
         outcomes = [results]
     else:
         if wanted.data:
@@ -96,13 +132,13 @@ def bench(stored: Path | None, out: Path | None, **choices: Any) -> None:
 
 @click.command("bench-serve", hidden=True)
 def bench_serve() -> None:
-    """The far side of `bench --ssh`."""
+    """The remote end of `bench --ssh`."""
     import tempfile
 
     import msgspec
 
-    from edgecount.benchmarking.running import run_here
-    from edgecount_bench.remote import receive
+    from edgecount_bench.runners.local import run_here
+    from edgecount_bench.runners.remote import receive
 
     with tempfile.TemporaryDirectory() as folder:
         for results in run_here(receive(sys.stdin.buffer, Path(folder)), Path(folder)):

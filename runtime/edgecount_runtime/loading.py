@@ -5,12 +5,11 @@ from pathlib import Path
 
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError, EngineError, ModelError
-from edgecount_runtime.hardware.cores import core_sets, placement
+from edgecount_runtime.hardware.cores import placement
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.autotune import saved_winner
 from edgecount_runtime.model.card import PRECISIONS
 from edgecount_runtime.model.file import ModelFile, is_model_file, open_model_file
-from edgecount_runtime.model.preferences import preferences
+from edgecount_runtime.model.preferences import ranked
 from edgecount_runtime.predictor import Predictor
 
 MAX_THREADS = 256
@@ -62,15 +61,10 @@ def load_predictor(
         held = ", ".join(f"{file.engine} {file.card.precision}" for file in available)
         raise ModelError(path, f"has nothing for engine {engine} and precision {precision}, only {held}")
 
-    cpu = Cpu.detect()
-    order = preferences(cpu, available[0].card.macs)
-    if winner := saved_winner(cpu, available[0].card.name):
-        order.insert(0, (winner.engine, winner.precision))
-    threads, cpus = placement(threads, core_sets().get(winner.cores) if winner and not threads else None)
     failures: dict[str, EdgecountError] = {}
-    for file in sorted(allowed, key=lambda file: order.index((file.engine, file.card.precision))):
+    for file, cores in ranked(allowed, Cpu.detect()):
         try:
-            predictor = Predictor(file, threads, cpus)
+            predictor = Predictor(file, *placement(threads, cores))
         except (EngineError, ModelError) as error:
             failures[str(error)] = error
             continue

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecount import EdgecountError
-from edgecount_bench.energy import NotMeasuredError, Sampler, Trace
-from edgecount_bench.meters import open_meter
+from edgecount_bench.energy.meters import open_meter
+from edgecount_bench.energy.sampler import Sampler
+from edgecount_bench.energy.trace import NotMeasuredError, Trace
 from edgecount_bench.schema import Window
 from support import DEADLINE, write_tree
 

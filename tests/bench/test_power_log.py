@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from edgecount import InputError
-from edgecount_bench.power_log import read_power_log
+from edgecount_bench.energy.power_log import read_power_log
 
 START = 1_800_000_000  # 2027-01-15 08:00:00 UTC
 

@@ -60,7 +60,7 @@ def test_a_machine_without_torch_times_a_baseline_that_it_is_sent(cli, ssh, tmp_
     assert result.exit_code == 0, result.stderr
     results = read_results(Path("out/results.json"))
     assert (results.finished, results.emulated) == (True, False)
-    assert [row.case.variant.pipeline for row in results.rows if row.timing] == (
+    assert [row.case.variant.pipeline for row in results.rows if row.timing and row.case.cores == "one"] == (
         ["edgecount"] * 2 + ["stock"] * 2
     ) * 2
     assert ("not an RK3399" in result.stdout) != results.machine.is_rk3399

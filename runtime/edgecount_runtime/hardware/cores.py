@@ -8,6 +8,8 @@ from pathlib import Path
 from edgecount_runtime.hardware.cpu import read_text
 
 CORE_SETS = ("one", "big", "little", "all")
+DEFAULT_CORES = "default"
+"""The set that a model uses unless told otherwise: the big cores, up to `MAX_DEFAULT_THREADS`."""
 MAX_DEFAULT_THREADS = 4
 
 # Equal cores can differ a little in their top clocks.
@@ -19,7 +21,7 @@ def allowed_cpus() -> set[int]:
 
 
 def core_sets(allowed: Set[int] | None = None, root: Path = Path("/")) -> dict[str, list[int]]:
-    """The allowed CPUs in each of `CORE_SETS`. Where all are alike, all are `big` and none `little`."""
+    """The allowed CPUs in each named set. Where all are alike, all are `big` and none `little`."""
     cpus = sorted(allowed or allowed_cpus())
     big = cpus
     for measure in "cpu_capacity", "cpufreq/cpuinfo_max_freq":
@@ -29,14 +31,23 @@ def core_sets(allowed: Set[int] | None = None, root: Path = Path("/")) -> dict[s
             middle = (min(speeds) + max(speeds)) / 2
             big = [cpu for cpu, speed in zip(cpus, speeds, strict=True) if speed > middle]
             break
-    return {"one": big[-1:], "big": big, "little": [cpu for cpu in cpus if cpu not in big], "all": cpus}
+    little = [cpu for cpu in cpus if cpu not in big]
+    return {
+        "one": big[-1:],
+        "big": big,
+        "little": little,
+        "all": cpus,
+        DEFAULT_CORES: big[-MAX_DEFAULT_THREADS:],
+    }
 
 
-def placement(threads: int | None, preferred: list[int] | None = None) -> tuple[int, list[int] | None]:
+def placement(threads: int | None, cores: str = DEFAULT_CORES) -> tuple[int, list[int] | None]:
     """How many threads to run, and the CPUs to keep them on; None where any allowed CPU will do."""
     sets = core_sets()
-    cpus = preferred or sets["big"]
-    threads = threads or (len(cpus) if preferred else min(len(cpus), MAX_DEFAULT_THREADS))
+    if threads or cores == DEFAULT_CORES or not sets.get(cores):
+        threads, cpus = threads or len(sets[DEFAULT_CORES]), sets["big"]
+    else:
+        threads, cpus = len(sets[cores]), sets[cores]
     return threads, cpus if threads <= len(cpus) < len(sets["all"]) else None
 
 

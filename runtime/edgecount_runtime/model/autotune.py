@@ -2,15 +2,20 @@
 
 import logging
 import os
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
+from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import describe
 from edgecount_runtime.files import write_file
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.card import Precision
+from edgecount_runtime.model.card import PRECISIONS, Precision
+
+Setup = tuple[str, Precision]
+"""An engine and a precision."""
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +24,16 @@ class Winner(msgspec.Struct, frozen=True):
     engine: str
     precision: Precision
     cores: str
-    """One of `CORE_SETS`."""
+    """The name of a core set."""
+    compared: frozenset[Setup] = frozenset(product(ENGINES, PRECISIONS))
+    """What it was timed against. It replaces no other set-up, since that might be faster."""
+
+    @property
+    def setup(self) -> Setup:
+        return self.engine, self.precision
+
+    def __str__(self) -> str:
+        return f"{self.engine}, {self.precision}, cores: {self.cores}"
 
 
 class _Saved(msgspec.Struct):
@@ -43,7 +57,7 @@ def save_winner(cpu: Cpu, model: str, winner: Winner) -> None:
         log.warning("it is kept as %s", kept)
         saved = _Saved()
     saved.devices.setdefault(cpu.name, {})[model] = winner
-    write_file(winners_path(), msgspec.json.format(msgspec.json.encode(saved)))
+    write_file(winners_path(), msgspec.json.format(msgspec.json.encode(saved, order="deterministic")))
 
 
 def _read() -> _Saved | None:

@@ -1,15 +1,39 @@
-"""Which engine and precision run fastest on which CPU."""
+"""Which of a model's files runs fastest on which CPU."""
 
+from collections.abc import Iterable
+
+from edgecount_runtime.hardware.cores import DEFAULT_CORES
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.card import Precision
+from edgecount_runtime.model.autotune import Setup, saved_winner
+from edgecount_runtime.model.file import ModelFile
 
 LARGE_MACS = 20 * 10**9
 
 
-def preferences(cpu: Cpu, macs: int) -> list[tuple[str, Precision]]:
-    """Engines and precisions for a network of this size, in the order that `auto` tries them."""
+def ranked(files: Iterable[ModelFile], cpu: Cpu) -> list[tuple[ModelFile, str]]:
+    """One model's files in the order that `auto` tries them, each with the name of its core set."""
+    files = sorted(files, key=lambda file: _rank(file, cpu))
+    usual = [(file, DEFAULT_CORES) for file in files]
+    winner = saved_winner(cpu, files[0].card.name)
+    if not winner or _setup(files[0]) not in winner.compared:
+        return usual
+    won = [(file, winner.cores) for file in files if _setup(file) == winner.setup]
+    return won + [(file, cores) for file, cores in usual if _setup(file) != winner.setup]
+
+
+def _setup(file: ModelFile) -> Setup:
+    return file.engine, file.card.precision
+
+
+def _rank(file: ModelFile, cpu: Cpu) -> int:
+    """An engine that the table does not list comes last."""
+    order = [*_fastest_first(cpu, file.card.macs), _setup(file)]
+    return order.index(_setup(file))
+
+
+def _fastest_first(cpu: Cpu, macs: int) -> list[Setup]:
     if cpu.machine not in ("aarch64", "arm64"):
-        order: list[tuple[str, Precision]] = [("onnxruntime", "int8"), ("onnxruntime", "fp32")]
+        order: list[Setup] = [("onnxruntime", "int8"), ("onnxruntime", "fp32")]
         # On a large network MNN's Winograd convolutions beat all but int8 with VNNI.
         has_vnni = bool({"avx512_vnni", "avx_vnni"} & cpu.features)
         order.insert(2 if macs < LARGE_MACS else int(has_vnni), ("mnn", "fp32"))

@@ -1,0 +1,1 @@
+"""Power meters and their logs, and the energy that their readings add up to."""

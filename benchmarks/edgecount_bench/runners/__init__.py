@@ -1,0 +1,1 @@
+"""Running a plan: on this machine, over SSH, or under QEMU."""
