@@ -18,6 +18,8 @@ SAMPLED = 4
 """Enough frames not to sit in the cache, few enough not to swell the peak memory."""
 
 Table = Literal["speed", "resolutions", "networks"]
+Label = str | int | None
+"""A picture's true level or count. None where the model has learnt the picture."""
 
 
 class Clip(Struct, frozen=True):
@@ -65,8 +67,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     cores: list[str]
     frames: str
     """Where the pictures came from."""
-    truth: dict[str, list[str | int]] = {}
-    """By model, the true level or count of each JPEG file, where the frames have labels."""
+    truth: dict[str, list[Label]] = {}
+    """By model, a label for each JPEG file, where the frames have labels."""
     seconds: float = 2.0
     """For timing each case, and again for its energy."""
     meter: str = "auto"

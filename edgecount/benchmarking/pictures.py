@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from edgecount.data import open_data
-from edgecount.data.samples import is_scored_by_count
+from edgecount.data.samples import Sample, is_scored_by_count
 from edgecount_bench.pictures import Pictures
+from edgecount_bench.schema import Label
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.media.sources import spread
 from edgecount_runtime.model.card import Card
@@ -20,12 +21,17 @@ class LabelledPictures:
         origin = f"{'test' if data.test else 'validation'} frames of {data.name}"
         self.pictures = Pictures(len(self._samples), origin, [sample.path for sample in self._samples])
 
-    def truth(self, card: Card) -> list[str | int]:
-        """Each picture's count, for a counter on frames that have one; else its level. Empty: no score."""
+    def truth(self, card: Card) -> list[Label]:
+        """Each picture's count, for a counter on frames that have one, or else its level."""
         if not card.trained or not RESULT_OF_TASK[card.task].has_level:  # `eval` scores boxes
             return []
-        if self._data.as_learnt_by(card) is not self._data:  # its fold may have learnt these
-            return []
-        if is_scored_by_count(card, self._samples):
-            return [sample.count for sample in self._samples]
-        return [card.labels[sample.level(card.thresholds)] for sample in self._samples]
+        try:
+            unlearnt = {sample.path for sample in self._data.frames_to_score(card).samples}
+        except InputError:  # it has learnt them all, or may have
+            unlearnt = set()
+        by_count = is_scored_by_count(card, self._samples)
+
+        def label(sample: Sample) -> Label:
+            return sample.count if by_count else card.labels[sample.level(card.thresholds)]
+
+        return [label(sample) if sample.path in unlearnt else None for sample in self._samples]

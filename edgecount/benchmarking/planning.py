@@ -51,6 +51,9 @@ def make_plan(choices: Choices, table: Table, meter: str, folder: Path) -> tuple
         meter=meter,
         save=choices.save,
     )
+    for model, labels in plan.truth.items():
+        if learnt := labels.count(None):
+            notes.append(f"{model} is not scored on {learnt} of the pictures, which it may have learnt.")
     return plan, notes
 
 

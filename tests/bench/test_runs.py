@@ -11,7 +11,10 @@ import pytest
 
 import edgecount
 from edgecount.benchmarking import session
+from edgecount.benchmarking.pictures import LabelledPictures
 from edgecount.benchmarking.variants import exported_variants, torch_variant
+from edgecount.data import open_data
+from edgecount.registry import MODELS
 from edgecount_bench import machine
 from edgecount_bench.pictures import Pictures
 from edgecount_bench.report.files import markdown
@@ -21,7 +24,8 @@ from edgecount_bench.runners.process import Worker
 from edgecount_bench.runners.worker import Reply
 from edgecount_bench.schema import Plan, Window, read_results
 from edgecount_runtime.hardware.cpu import Cpu
-from support import DEADLINE, EDGECOUNT, ROOT, run, without, write_tree, write_video
+from edgecount_runtime.model.card import TrainingSet
+from support import DEADLINE, EDGECOUNT, ROOT, run, without, write_level_folders, write_tree, write_video
 
 QUICK = ["--seconds", "0.05", "--out", "out"]
 ONE_FILE = ROOT / "edgecount/weights/mcnet-plain/mcnet-plain.int8.onnx"
@@ -244,6 +248,23 @@ def test_an_address_is_refused_without_its_password(cli, arguments):
     assert result.stderr
     assert "hunter2" not in result.output
     assert not Path("out").exists()
+
+
+def test_learnt_frames_are_not_scored(tmp_path):
+    write_level_folders(tmp_path / "door/test", 2, ("low", "high"))
+    labelled = LabelledPictures(tmp_path / "door", 10)
+    frames = open_data(tmp_path / "door").test
+    learnt = TrainingSet("renamed", 1, frame_ids=frames[0].frame_id)
+    card = msgspec.structs.replace(MODELS["mcnet"].card, training_sets=(learnt,))
+    assert labelled.truth(card) == [None, *(card.labels[frame.label] for frame in frames[1:])]
+
+
+def test_a_card_of_many_training_frames_reaches_the_worker(tmp_path):
+    gathered = exported_variants(str(ONE_FILE), "networks", tmp_path)
+    learnt = TrainingSet("many", 100_000, frame_ids=bytes(400_000))
+    card = msgspec.structs.replace(gathered.card, training_sets=(learnt,))
+    (results,) = timing.measure(small_plan(tmp_path, gathered._replace(card=card)), tmp_path)
+    assert not results.failed
 
 
 def test_an_emulated_process_reports_no_times(cli, monkeypatch):

@@ -13,6 +13,7 @@ from edgecount_bench.report.columns import case_rows, startup_rows
 from edgecount_bench.report.markdown import Cells, header, page, table
 from edgecount_bench.schema import Results
 from edgecount_runtime.files import write_file
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.outputs.records import spreadsheet_safe
 
 RESULTS_FILE = "results.json"
@@ -28,7 +29,9 @@ log = logging.getLogger(__name__)
 
 def write_tables(results: Results, out: Path) -> None:
     # A meter's command can hold a password, and results are made to be shared.
-    plan = msgspec.structs.replace(results.plan, meter=results.plan.meter.partition(":")[0], truth={})
+    meter = results.plan.meter.partition(":")[0]
+    cards = {name: _without_frame_ids(card) for name, card in results.plan.cards.items()}
+    plan = msgspec.structs.replace(results.plan, meter=meter, cards=cards, truth={})
     stored = msgspec.json.encode(msgspec.structs.replace(results, plan=plan))
     write_file(out / RESULTS_FILE, msgspec.json.format(stored, indent=1) + b"\n")
     write_file(out / "results.md", markdown(results).encode())
@@ -63,6 +66,12 @@ def markdown(results: Results) -> str:
     )
     startup = ["## Start-up", table(startup_rows(results))] if results.startup else []
     return page(top, table(case_rows(results)), *startup)
+
+
+def _without_frame_ids(card: Card) -> Card:
+    """They would be most of the file."""
+    sets = tuple(msgspec.structs.replace(learnt, frame_ids=b"") for learnt in card.training_sets)
+    return msgspec.structs.replace(card, training_sets=sets)
 
 
 def _csv(rows: Sequence[Cells]) -> str:

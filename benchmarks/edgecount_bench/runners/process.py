@@ -29,9 +29,11 @@ class Worker:
         python: Sequence[str] = (sys.executable,),
         env: Mapping[str, str] | None = None,
     ) -> None:
+        # Sent with the first request: a card can be too long for a command line.
+        self._unsent = msgspec.json.encode(job) + b"\n"
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - closed in close()
         self._process = subprocess.Popen(
-            [*python, "-m", "edgecount_bench.runners.worker", msgspec.json.encode(job).decode()],
+            [*python, "-m", "edgecount_bench.runners.worker"],
             cwd=folder,
             env=env,
             stdin=subprocess.PIPE,
@@ -45,7 +47,8 @@ class Worker:
         assert requests
         assert replies
         with suppress(BrokenPipeError):
-            requests.write(msgspec.json.encode(request) + b"\n")
+            requests.write(self._unsent + msgspec.json.encode(request) + b"\n")
+        self._unsent = b""
         answer = bytearray()
         while not answer.endswith(b"\n"):
             if not select.select([replies], [], [], request.seconds + TIMEOUT_SECONDS)[0]:

@@ -131,17 +131,14 @@ class _Group:
 
     def score(self) -> None:
         for row, worker in self._members:
-            truth = self._plan.truth.get(row.case.variant.model)
-            if (
-                truth
-                and row.case.clip.kind == "jpeg"
-                and (reply := self._ask(row, worker, Request(len(truth))))
-            ):
+            truth = self._plan.truth.get(row.case.variant.model, [])
+            if row.case.clip.kind != "jpeg" or all(label is None for label in truth):
+                continue
+            if reply := self._ask(row, worker, Request(len(truth))):
                 pairs = list(zip(reply.answers, truth, strict=True))
-                if isinstance(truth[0], str):
-                    row.accuracy = fmean(answer.level == level for answer, level in pairs)
-                else:
-                    row.mae = fmean(abs(answer.count - int(count)) for answer, count in pairs)
+                hits = [answer.level == label for answer, label in pairs if isinstance(label, str)]
+                errors = [abs(answer.count - label) for answer, label in pairs if isinstance(label, int)]
+                row.accuracy, row.mae = (fmean(hits) if hits else None), (fmean(errors) if errors else None)
 
     def run_for_energy(self) -> None:
         seconds = self._plan.seconds

@@ -1,6 +1,7 @@
 """One case in a process of its own, so that its memory is measured alone and a crash fails only its row.
 
-It is started in the plan's folder, reads requests on standard input and answers each with a line.
+It is started in the plan's folder. It reads its job and then requests on standard input, a line each,
+and answers each request with a line.
 """
 
 import itertools
@@ -124,4 +125,4 @@ def _peak_mb() -> float:
 
 
 if __name__ == "__main__":
-    serve(msgspec.json.decode(sys.argv[1], type=Job))
+    serve(msgspec.json.decode(sys.stdin.buffer.readline(), type=Job))
