@@ -20,11 +20,27 @@ def load(
     threshold: float | None = None,
     min_size: int | None = None,
 ) -> "Predictor":
-    """Load the default model, a shipped one by name, or an exported file or folder.
+    """Load a model for prediction.
 
-    `engine` is `onnxruntime` or `mnn`, and `precision` is `fp32` or `int8`; `auto` picks the
-    fastest for this CPU. A detector takes `threshold`, its least raw score, and `min_size`, the
-    side in pixels of its smallest window. Call the result with an image's path or a uint8 BGR array.
+    Args:
+        model: A shipped model's name, or the path of an exported file or folder. By default, `litecount`.
+        engine: `onnxruntime` or `mnn`. `auto` picks the fastest for this CPU.
+        precision: `fp32` or `int8`. `auto` picks the fastest for this CPU.
+        threads: How many threads work on one picture. By default, one for each big core, up to 4.
+        threshold: For a detector, the least raw score of a box.
+        min_size: For a detector, the side in pixels of its smallest window.
+
+    Returns:
+        A `Predictor`. Call it with an image's path, a PIL image or a uint8 BGR array.
+
+    Raises:
+        ModelError: The model is unknown or damaged, or has no such file or option.
+        EngineError: No engine that could run it loads on this machine.
+
+    Example:
+        >>> model = edgecount.load("litecount", threads=1)
+        >>> result = model("platform.jpg")
+        >>> print(round(result.count), result.level)
     """
     from edgecount.registry import DEFAULT_MODEL, locate
     from edgecount_runtime.loading import load_predictor

@@ -16,7 +16,7 @@ from edgecount.cli.info import info
 from edgecount.cli.predict import predict
 from edgecount.cli.train import train
 from edgecount.cli.watch import watch
-from edgecount_runtime.errors import EdgecountError, FileError, printable
+from edgecount_runtime.errors import EdgecountError, FileError, OptionError, printable
 
 
 class _OneLineErrors(click.Group):
@@ -27,6 +27,8 @@ class _OneLineErrors(click.Group):
             raise  # click ends quietly, as after `| head`
         except OSError as error:
             message = str(FileError(str(error.filename2 or error.filename or "output"), error))
+        except OptionError as error:
+            raise click.UsageError(printable(str(error))) from error
         except EdgecountError as error:
             message = str(error)
         logging.getLogger(__name__).error("%s", message)

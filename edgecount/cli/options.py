@@ -76,13 +76,15 @@ def thresholds_option(default: str) -> Callable[[Callable[..., None]], Callable[
 
 
 def _parse_thresholds(ctx: click.Context, param: click.Parameter, value: str | None) -> Thresholds | None:
+    from edgecount_runtime.analytics.zones import are_rising
+
     if value is None:
         return None
     try:
         medium, high = map(int, value.split(","))
     except ValueError:
         medium = high = 0
-    if not 0 < medium < high:
+    if not are_rising((medium, high)):
         raise click.BadParameter(f"{value!r} is not two rising counts, such as 10,20")
     return medium, high
 

@@ -11,8 +11,8 @@ from click.core import ParameterSource
 import edgecount
 from edgecount.cli.options import PATH, loading_options, needs_extra, rate_option
 from edgecount.registry import MODELS
-from edgecount_runtime.errors import InputError, ModelError
-from edgecount_runtime.media.address import public_name
+from edgecount_runtime.errors import InputError, ModelError, OptionError
+from edgecount_runtime.media.address import Address, public_name
 
 if TYPE_CHECKING:
     from edgecount_runtime.live.site import Site
@@ -46,15 +46,17 @@ def watch(
         raise click.UsageError("With --config, set rate and port in that file.")
     with needs_extra("live"):
         from edgecount_runtime.live.monitor import Monitor
+        from edgecount_runtime.live.wiring import open_outputs
 
     site, model = _from_config(config, loading) if config else _from_source(source or "", rate, port, loading)
     cv2.setNumThreads(1)  # the cameras' threads already share out the cores
     # Otherwise OpenCV opens one source at a time, and a camera that stalls holds up the others.
     os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
-    monitor = Monitor(site, model, output, needs_reader=not config)
+    monitor = Monitor(site.cameras, model)
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: monitor.stop())
-    status = int(not monitor.run())
+    with open_outputs(site, model.card, output, on_hang_up=None if config else monitor.stop) as outputs:
+        status = int(not monitor.run(outputs))
     if monitor.unfinished:
         # Python would wait for threads that are inside OpenCV or an engine, or abort under them.
         os._exit(status)
@@ -67,7 +69,7 @@ def _from_source(
     from edgecount_runtime.live.site import Camera, Site, Web
 
     try:
-        camera = Camera("camera", source, rate=rate)
+        camera = Camera("camera", Address(source), rate=rate)
     except ValueError as error:
         raise InputError(public_name(source), str(error).removeprefix("source: ")) from None
     return Site([camera], web=None if port is None else Web(port=port)), edgecount.load(**loading)
@@ -81,6 +83,8 @@ def _from_config(path: Path, loading: Any) -> tuple["Site", "Predictor"]:
         named = site.model if site.model in MODELS else path.parent / site.model
         try:
             model = edgecount.load(**loading | {"model": named})
+        except OptionError:
+            raise
         except ModelError as error:
             raise InputError(path, f"model: {error}") from error
     else:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path
@@ -81,7 +82,7 @@ def _predict_images(
         except (OSError, cv2.error) as error:
             yield from (record, _not_drawn(item, path, error))
         else:
-            yield record._replace(drawing=path)
+            yield replace(record, drawing=path)
 
 
 def _look_at_image(model: Predictor, item: Input, *, draw: bool) -> _Seen:

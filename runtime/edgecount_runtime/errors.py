@@ -25,6 +25,10 @@ class ModelError(FileError):
     """A model file or checkpoint that cannot be used."""
 
 
+class OptionError(ModelError):
+    """An option that the chosen model does not have. For a command, that is wrong usage."""
+
+
 class EngineError(EdgecountError):
     """An inference engine that does not load on this machine."""
 

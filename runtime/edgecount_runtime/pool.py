@@ -24,7 +24,7 @@ class PredictorPool:
         self.model = model
         # A large network keeps all its threads busy anyway, and each copy would cost its memory again.
         self._size = model.threads if model.card.macs < LARGE_MACS else 1
-        self._abandoned = False
+        self._cancelled = False
 
     def map(self, work: Work[Item, Done], items: Iterable[Item], *, alone: bool = False) -> Iterator[Done]:
         """In order, and only a few ahead. If `items` fails, those before the failure still come.
@@ -37,18 +37,18 @@ class PredictorPool:
         idle, failure = self._idle, None
         pending: deque[Future[Done]] = deque()
         pool = ThreadPoolExecutor(self._size)
-        self._abandoned = False
+        self._cancelled = False
         try:
             try:
                 for item in items:
-                    pending.append(pool.submit(_with_any, idle, work, item))
+                    pending.append(pool.submit(_on_idle_model, idle, work, item))
                     if len(pending) > 2 * self._size:
                         yield pending.popleft().result()
             except InputError as error:
                 failure = error
             yield from (future.result() for future in pending)
         finally:
-            self._abandoned = True
+            self._cancelled = True
             pool.shutdown(cancel_futures=True)
         if failure:
             raise failure
@@ -59,18 +59,18 @@ class PredictorPool:
         idle: SimpleQueue[Predictor] = SimpleQueue()
         for _ in range(self._size):
             model = Predictor(ModelFile(self.model.path, self.model.card), 1, self.model.cpus)
-            model.session = partial(self._unless_abandoned, model.session)
+            model.session = partial(self._unless_cancelled, model.session)
             idle.put(model)
         return idle
 
-    def _unless_abandoned(self, run: Session, pixels: Frame) -> Outputs:
+    def _unless_cancelled(self, run: Session, pixels: Frame) -> Outputs:
         """A large frame takes many calls, and Ctrl-C should not wait for them."""
-        if self._abandoned:
+        if self._cancelled:
             raise CancelledError
         return run(pixels)
 
 
-def _with_any(idle: SimpleQueue[Predictor], work: Work[Item, Done], item: Item) -> Done:
+def _on_idle_model(idle: SimpleQueue[Predictor], work: Work[Item, Done], item: Item) -> Done:
     model = idle.get()
     try:
         return work(model, item)

@@ -6,7 +6,7 @@ import os
 import msgspec
 
 from edgecount_runtime.engines import ENGINES, Outputs
-from edgecount_runtime.errors import EdgecountError, ModelError
+from edgecount_runtime.errors import EdgecountError, OptionError
 from edgecount_runtime.hardware.cores import running_on
 from edgecount_runtime.media.images import Frame, check_frame, read_image
 from edgecount_runtime.model.file import ModelFile
@@ -49,7 +49,7 @@ class Predictor:
         try:
             rule = self.card.input.adjusted(threshold, min_size)
         except EdgecountError as error:
-            raise ModelError(self.card.name, error) from error
+            raise OptionError(self.card.name, error) from error
         other = copy.copy(self)
         other.card = msgspec.structs.replace(self.card, input=rule)
         return other

@@ -186,7 +186,15 @@ def test_a_real_h264_video(cli, data):
     assert (len(found), found[-1]["time"]) == (221, round(220 / 7, 3))
 
 
-@pytest.mark.parametrize("arguments", [["predict"], ["predict", "x", "--threads", "0"], ["train", "--data"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["predict"],
+        ["predict", "x", "--threshold", 1],
+        ["predict", "x", "--threads", "0"],
+        ["train", "--data"],
+    ],
+)
 def test_wrong_usage_exits_2(cli, arguments):
     assert cli(*arguments).exit_code == 2
 

@@ -72,11 +72,27 @@ def test_a_windows_file_with_paths_beside_it():
     text = CAMERA + 'password = {file = "secret"}\n[[camera]]\nname = "站"\nsource = "clip.mp4"'
     Path("etc/site.toml").write_text(text, "utf-8-sig", newline="\r\n")
     site = read_site(Path("etc/site.toml"))
-    assert [(camera.name, camera.source) for camera in site.cameras] == [
+    assert [(camera.name, camera.source.reveal(camera.password)) for camera in site.cameras] == [
         ("a", "rtsp://viewer:p%40ss%2Fword@127.0.0.1/x"),
         ("站", "etc/clip.mp4"),
     ]
     assert (site.web.host, site.mqtt) == ("127.0.0.1", None)
+
+
+def test_a_site_that_is_printed_or_saved_shows_no_secret(monkeypatch):
+    monkeypatch.setenv("SECRET", "hunter2-and-sixteen-letters")
+    inline = CAMERA.replace('"a"', '"b"').replace("viewer", "viewer:hunter2")
+    secret = 'password.env = "SECRET"\n'
+    site = read_site(
+        write_site(
+            inline,
+            CAMERA + secret,
+            '[mqtt]\nhost = "a"\nusername = "u"\n' + secret,
+            '[web]\ntoken.env = "SECRET"',
+        )
+    )
+    saved = msgspec.json.encode(site, enc_hook=str).decode()
+    assert ("hunter2" in repr(site) + saved, saved.count('{"env":"SECRET"}')) == (False, 3)
 
 
 def test_the_example_loads_and_shows_every_key_and_the_true_defaults(monkeypatch):

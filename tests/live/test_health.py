@@ -6,12 +6,14 @@ import pytest
 
 from edgecount_runtime.analytics.health import Health
 from edgecount_runtime.live.site import Camera
+from edgecount_runtime.media.address import Address
 from edgecount_runtime.media.video import read_video
 from live_support import scene
 
 
 def statuses(frames, step=1, **settings):
-    health = Health(Camera("camera", "clip.mp4", **settings))
+    camera = Camera("camera", Address("clip.mp4"), **settings)
+    health = Health(camera.min_detail, camera.frozen_after, camera.still_after)
     return [health.check(frame, number * step) for number, frame in enumerate(frames)]
 
 

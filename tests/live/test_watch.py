@@ -42,7 +42,7 @@ def test_a_file_gives_predicts_record_for_every_frame_and_stores_nothing(cli, tm
 def test_a_file_at_a_rate_in_zones_and_a_fault_is_forgotten(watch):
     clip = film([scene(5, 1)] * 4 + [scene() * 0] * 2 + [scene(1, 12)] * 2)
     done = watch(camera_table(clip, rate=5, smoothing=60, hold=60), halves())
-    assert done.wait() == 0
+    assert done.wait() == 0, done.log
     assert [(one["frame"], one["status"], one["level"], one.get("count")) for one in done.records] == [
         (0, "ok", "low", 6),
         (2, "ok", "low", 6),

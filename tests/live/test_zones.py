@@ -8,22 +8,24 @@ from hypothesis import strategies as st
 from matplotlib.path import Path as Outline
 
 from edgecount_runtime.analytics.polygons import WHOLE_FRAME, coverage
-from edgecount_runtime.analytics.zones import ZoneMeter
-from edgecount_runtime.live.readings import ZoneReading
-from edgecount_runtime.live.site import Camera, Zone
+from edgecount_runtime.analytics.zones import Zone, ZoneReading
+from edgecount_runtime.live.site import Camera
+from edgecount_runtime.live.zone_meter import ZoneMeter
+from edgecount_runtime.media.address import Address
 from edgecount_runtime.results import Box, DensityResult, DetectionResult, LevelResult
 
 INSIDE = st.floats(0.01, 0.99)
+FRAME = np.zeros((8, 8, 3), np.uint8)
 SIDE = st.integers(1, 40)
 
 
 def meter(model, zone=None, **settings):
-    return ZoneMeter(zone or Zone("zone"), Camera("camera", "clip.mp4", **settings), model)
+    return ZoneMeter(zone or Zone("zone"), Camera("camera", Address("clip.mp4"), **settings), model)
 
 
 def lights(meter, results):
     """The first letter of each level, at two results a second."""
-    return "".join(meter.read(None, result, number / 2).level[0] for number, result in enumerate(results))
+    return "".join(meter.read(FRAME, result, number / 2).level[0] for number, result in enumerate(results))
 
 
 def counts(*values):
@@ -39,7 +41,7 @@ def test_zones_that_tile_the_frame_add_up_to_its_count(counter, x, y, rows, colu
     density = np.random.default_rng(rows).random((rows, columns), np.float32)
     result = DensityResult(float(density.sum()), "", density)
     fan = [Zone("part", (a, b, (x, y))) for a, b in pairwise([*WHOLE_FRAME, WHOLE_FRAME[0]])]
-    parts = [meter(counter, zone).read(None, result, 0).count for zone in fan]
+    parts = [meter(counter, zone).read(FRAME, result, 0).count for zone in fan]
     assert sum(parts) == pytest.approx(result.count, abs=0.003)
 
 
@@ -65,8 +67,8 @@ def test_coverage_agrees_with_sampling_points(radii, backwards, turn):
 
 def test_a_zone_has_its_own_thresholds_and_area(counter):
     zone = Zone("zone", thresholds=(2, 4), area=8)
-    assert meter(counter, zone).read(None, *counts(3), 0) == ZoneReading("medium", 3, 0.375)
-    assert meter(counter).read(None, *counts(3), 0) == ZoneReading("low", 3, None)
+    assert meter(counter, zone).read(FRAME, *counts(3), 0) == ZoneReading("medium", 3, 0.375)
+    assert meter(counter).read(FRAME, *counts(3), 0) == ZoneReading("low", 3, None)
 
 
 def test_a_level_model_classifies_the_crop(model, frame):
@@ -90,8 +92,8 @@ def test_a_level_model_classifies_the_crop(model, frame):
 def test_smoothing_follows_time_and_not_frames(counter):
     for steps in 1, 20:
         zone = meter(counter, smoothing=2)
-        zone.read(None, *counts(0), 0)
-        *_, last = (zone.read(None, *counts(10), 2 * step / steps) for step in range(1, steps + 1))
+        zone.read(FRAME, *counts(0), 0)
+        *_, last = (zone.read(FRAME, *counts(10), 2 * step / steps) for step in range(1, steps + 1))
         assert last.count == pytest.approx(10 * (1 - np.exp(-1)), abs=0.001)
 
 

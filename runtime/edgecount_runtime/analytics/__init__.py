@@ -1,1 +1,1 @@
-"""What results say over time: zones and camera health."""
+"""What results say over time: zones, steady levels and camera health."""

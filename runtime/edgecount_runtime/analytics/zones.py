@@ -1,72 +1,58 @@
-"""A zone's part of a frame's result, steadied so that its light does not flicker."""
+"""A zone of a picture, and its part of a frame's result."""
 
-import math
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from msgspec import Meta
 
-from edgecount_runtime.analytics.polygons import WHOLE_FRAME, contains, coverage, crop
-from edgecount_runtime.live.readings import ZoneReading
-from edgecount_runtime.live.site import Camera, Zone
-from edgecount_runtime.media.images import Frame
-from edgecount_runtime.model.card import level_index
-from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.results import DensityResult, DetectionResult, LevelResult, Result
+from edgecount_runtime.analytics.polygons import WHOLE_FRAME, Polygon, contains, coverage, is_simple
+from edgecount_runtime.model.card import Thresholds
+from edgecount_runtime.results import DensityResult, DetectionResult
+from edgecount_runtime.settings import Table
+
+UNKNOWN = "unknown"
+
+Name = Annotated[str, Meta(min_length=1, max_length=64)]
 
 
-class ZoneMeter:
-    def __init__(self, zone: Zone, camera: Camera, model: Predictor) -> None:
-        self._zone, self._camera, self._model = zone, camera, model
-        self._coverage = lru_cache(8)(partial(coverage, zone.polygon))
-        self.reset()
+class Zone(Table):
+    name: Name
+    polygon: Annotated[Polygon, Meta(min_length=3, max_length=100)] = WHOLE_FRAME
+    thresholds: Thresholds | None = None
+    area: Annotated[float, Meta(ge=0.01, le=1e7)] | None = None
 
-    def reset(self) -> None:
-        """Forget the past: after a fault, it says nothing of the present."""
-        self._mean: NDArray[np.float64] | None = None
-        self._level: int | None = None
-        self._seconds = self._changed = -math.inf
+    def __post_init__(self) -> None:
+        if not all(0 <= value <= 1 for corner in self.polygon for value in corner):
+            raise ValueError("polygon: corners are fractions of the frame's width and height, from 0 to 1")
+        if not is_simple(self.polygon):
+            raise ValueError("polygon: crosses itself or has no area; list the corners in order around it")
+        if self.thresholds and not are_rising(self.thresholds):
+            raise ValueError("thresholds: must be two rising counts, such as [10, 20]")
 
-    def read(self, frame: Frame, result: Result, seconds: float) -> ZoneReading:
-        match result:
-            case DensityResult(density=density):
-                return self._from_count(float(np.sum(density * self._coverage(*density.shape))), seconds)
-            case DetectionResult(boxes=boxes):
-                centres = np.array([(box.x1 + box.x2, box.y1 + box.y2) for box in boxes]).reshape(-1, 2) / 2
-                return self._from_count(
-                    contains(self._zone.polygon, centres / frame.shape[1::-1]).sum(), seconds
-                )
-            case LevelResult():
-                if self._zone.polygon != WHOLE_FRAME:
-                    result = self._model(crop(frame, self._zone.polygon))
-                assert isinstance(result, LevelResult)
-                return self._from_scores(list(result.scores.values()), seconds)
 
-    def _from_count(self, measured: float, seconds: float) -> ZoneReading:
-        count = max(0.0, float(self._smooth(measured, seconds)))
-        thresholds = self._zone.thresholds or self._model.card.thresholds
-        level = level_index(count, thresholds)
-        if self._level is not None and level < self._level:
-            level = min(self._level, level_index(count / (1 - self._camera.hysteresis), thresholds))
-        per_m2 = round(count / self._zone.area, 4) if self._zone.area else None
-        return ZoneReading(self._hold(level, seconds), round(count, 3), per_m2)
+@dataclass(frozen=True)
+class ZoneReading:
+    level: str = UNKNOWN
+    count: float | None = None
+    people_per_m2: float | None = None
 
-    def _from_scores(self, measured: list[float], seconds: float) -> ZoneReading:
-        scores = self._smooth(measured, seconds)
-        level = int(scores.argmax())
-        if self._level is not None and scores[level] - scores[self._level] <= 2 * self._camera.hysteresis:
-            level = self._level
-        return ZoneReading(self._hold(level, seconds))
 
-    def _smooth(self, measured: ArrayLike, seconds: float) -> NDArray[np.float64]:
-        """An exponential mean over time, so that it does not depend on the rate."""
-        mean = np.asarray(measured, np.float64)
-        if self._mean is not None and self._camera.smoothing:
-            mean = mean + (self._mean - mean) * math.exp((self._seconds - seconds) / self._camera.smoothing)
-        self._mean, self._seconds = mean, seconds
-        return mean
+class ZoneCounter:
+    """Counts the people of a result who are inside a polygon."""
 
-    def _hold(self, level: int, seconds: float) -> str:
-        if self._level is None or (level != self._level and seconds - self._changed >= self._camera.hold):
-            self._level, self._changed = level, seconds
-        return self._model.card.labels[self._level]
+    def __init__(self, polygon: Polygon) -> None:
+        self._polygon = polygon
+        self._coverage = lru_cache(8)(lambda grid: coverage(polygon, *grid))
+
+    def __call__(self, result: DensityResult | DetectionResult, size: tuple[int, ...]) -> float:
+        """`size` is the frame's width and height."""
+        if isinstance(result, DensityResult):
+            return float(np.sum(result.density * self._coverage(result.density.shape)))
+        centres = np.array([(box.x1 + box.x2, box.y1 + box.y2) for box in result.boxes]).reshape(-1, 2) / 2
+        return float(contains(self._polygon, centres / size).sum())
+
+
+def are_rising(thresholds: Thresholds) -> bool:
+    return 0 < thresholds[0] < thresholds[1]

@@ -1,1 +1,1 @@
-"""Cameras to zones to outputs, unattended. Only `mqtt`, `metrics` and `web` need the `live` extra."""
+"""Cameras to zones to outputs, unattended. It needs the `live` extra."""

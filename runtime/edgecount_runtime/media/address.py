@@ -4,11 +4,30 @@ import re
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from edgecount_runtime.settings import Secret
+
 SCHEMES = ("rtsp", "rtsps", "http", "https")
 
 # A URL with a slash too few must not be taken for a file: a file's errors repeat its name.
 _URL = re.compile(rf"\s*([a-z][a-z0-9+.-]*://|({'|'.join(SCHEMES)}):/)", re.IGNORECASE)
 _CAMERA = re.compile(r"/dev/(video\d+|v4l/.+)")
+
+
+class Address:
+    """A source as the user wrote it. Printed, it shows no password."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._name = text, public_name(text)
+        self.is_url, self.is_live = is_url(text), is_live(text)
+
+    def reveal(self, password: Secret | None = None) -> str:
+        """The path or the whole URL, only for opening it. A URL that is not valid raises `ValueError`."""
+        if not self.is_url:
+            return self._text
+        return checked_url(self._text, password.read() if password else None)
+
+    def __repr__(self) -> str:
+        return self._name
 
 
 def is_url(source: str) -> bool:

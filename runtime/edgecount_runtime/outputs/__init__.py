@@ -1,1 +1,1 @@
-"""Where results go."""
+"""Where results go: sinks for `predict`, and one `Output` a file for `watch`."""

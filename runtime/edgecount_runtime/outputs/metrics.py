@@ -1,39 +1,50 @@
-"""The board as Prometheus metrics."""
+"""Readings as Prometheus metrics."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
-from edgecount_runtime.live.readings import UNKNOWN, Status
-from edgecount_runtime.live.state import Board
+from edgecount_runtime.analytics.health import Status
+from edgecount_runtime.analytics.zones import UNKNOWN
 from edgecount_runtime.model.card import LEVELS
-from edgecount_runtime.outputs.mqtt import Publisher
-from edgecount_runtime.outputs.writer import NonBlockingWriter
+from edgecount_runtime.outputs.output import Output, Reading
 
 
-class Metrics:
+class Metrics(Output):
     """Made afresh at each scrape, so a count that is unknown is absent, and never stale."""
 
-    def __init__(self, board: Board, output: NonBlockingWriter, publisher: Publisher | None) -> None:
-        self._board, self._output, self._publisher = board, output, publisher
+    def __init__(self, outputs: Sequence[Output]) -> None:
+        """It gives the metrics of all `outputs`, of which it is one."""
+        self._outputs = outputs
+        self._latest: dict[str, Reading] = {}
+        self._frames: Counter[str] = Counter()
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
+
+    def send(self, reading: Reading) -> None:
+        self._latest[reading.camera] = reading
+        self._frames[reading.camera] += reading.picture is not None
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
+        for output in self._outputs:
+            yield from output.metrics()
+
+    def metrics(self) -> Iterator[Metric]:
         people = _gauge("zone_people", "Smoothed count of people.", "camera", "zone")
         per_m2 = _gauge("zone_people_per_square_meter", "Smoothed count over area.", "camera", "zone")
         levels = _gauge("zone_level", "1 for the level that the light shows.", "camera", "zone", "level")
         statuses = _gauge("camera_status", "1 for the camera's status.", "camera", "status")
         stamps = _gauge("camera_reading_timestamp_seconds", "When the latest reading began.", "camera")
         frames = CounterMetricFamily("edgecount_camera_frames", "Frames processed.", labels=["camera"])
-        for camera, reading in self._board.latest.items():
-            frames.add_metric([camera], self._board.frames[camera])
+        for camera, reading in self._latest.copy().items():
+            frames.add_metric([camera], self._frames[camera])
             stamps.add_metric([camera], reading.timestamp)
             for status in get_args(Status):
                 statuses.add_metric([camera, status], status == reading.status)
@@ -44,13 +55,6 @@ class Metrics:
                     if value is not None:
                         gauge.add_metric([camera, name], value)
         yield from (people, per_m2, levels, statuses, stamps, frames)
-        yield CounterMetricFamily(
-            "edgecount_dropped_records", "Records that standard output did not take.", self._output.dropped
-        )
-        if self._publisher:
-            yield GaugeMetricFamily(
-                "edgecount_mqtt_connected", "1 while the broker is connected.", self._publisher.is_connected()
-            )
 
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:

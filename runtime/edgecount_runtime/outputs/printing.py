@@ -1,44 +1,53 @@
-"""Readings as lines of text."""
+"""Readings on standard output."""
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+
+from prometheus_client.core import CounterMetricFamily, Metric
 
 from edgecount_runtime.errors import printable
-from edgecount_runtime.live.readings import UNKNOWN, Reading
-from edgecount_runtime.media.address import public_name
+from edgecount_runtime.outputs.output import Output, Reading
+from edgecount_runtime.outputs.writer import NonBlockingWriter
 
 
-def json_line(reading: Reading, before: Reading, model: str) -> str:
-    """The record that `predict` would give, and the camera's status and zones."""
-    fields = {
-        "source": public_name(reading.camera.source),
-        "model": model,
-        "camera": reading.camera.name,
-        "timestamp": round(reading.timestamp, 3),
-        "frame": reading.number,
-        "time": reading.seconds and round(reading.seconds, 3),
-        "status": reading.status,
-        **(reading.result.fields() if reading.result else {"level": UNKNOWN}),
-        "error": reading.error,
-        "zones": {name: vars(zone) for name, zone in reading.zones.items()},
-    }
-    return json.dumps({name: value for name, value in fields.items() if value is not None}) + "\n"
+class _Printer(Output):
+    def __init__(self, writer: NonBlockingWriter, model: str) -> None:
+        self._writer, self._model = writer, model
+        self._shown: dict[tuple[str, str], tuple[str, str]] = {}
+
+    def flush(self) -> bool:
+        return self._writer.drain()
+
+    def metrics(self) -> Iterator[Metric]:
+        meaning = "Records that standard output did not take."
+        yield CounterMetricFamily("edgecount_dropped_records", meaning, self._writer.dropped)
+
+    def close(self) -> None:
+        self._writer.finish()
 
 
-def changed_lights(reading: Reading, before: Reading, model: str) -> str:
+class RecordPrinter(_Printer):
+    """JSON Lines."""
+
+    def send(self, reading: Reading) -> None:
+        if reading.status != "off":
+            self._writer.write(json.dumps(reading.fields(self._model)) + "\n")
+
+
+class ChangePrinter(_Printer):
     """For people and journals: a line only when a zone's light changes."""
-    when = time.strftime("%F %T", time.localtime(reading.timestamp))
-    position = "" if reading.seconds is None else f"  at {reading.seconds:.1f} s"
-    lines = ""
-    for name, zone in reading.zones.items():
-        if (zone.level, reading.status) != (before.zones[name].level, before.status):
-            detail = reading.status if zone.count is None else f"{zone.count:.1f}"
-            lines += printable(
-                f"{when}  {zone.level:7}  {detail:>7}  {reading.camera.name}: {name}{position}"
-            )
-            lines += "\n"
-    return lines
+
+    def send(self, reading: Reading) -> None:
+        when = time.strftime("%F %T", time.localtime(reading.timestamp))
+        position = "" if reading.time is None else f"  at {reading.time:.1f} s"
+        for name, zone in reading.zones.items():
+            place, light = (reading.camera, name), (zone.level, reading.status)
+            if reading.status != "off" and light != self._shown.get(place):
+                self._shown[place] = light
+                detail = reading.status if zone.count is None else f"{zone.count:.1f}"
+                line = f"{when}  {zone.level:7}  {detail:>7}  {reading.camera}: {name}{position}"
+                self._writer.write(f"{printable(line)}\n")
 
 
-FORMATS: dict[str, Callable[[Reading, Reading, str], str]] = {"table": changed_lights, "jsonl": json_line}
+PRINTERS: dict[str, type[RecordPrinter | ChangePrinter]] = {"table": ChangePrinter, "jsonl": RecordPrinter}

@@ -3,15 +3,17 @@
 import csv
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, TextIO
 
 from edgecount_runtime.errors import printable
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.results import RESULT_OF_TASK, Result
 
 
-class Record(NamedTuple):
+@dataclass(frozen=True)
+class Record:
     """What became of one image or video frame: a result, or an error."""
 
     source: str
@@ -21,17 +23,20 @@ class Record(NamedTuple):
     time: float | None = None
     drawing: Path | None = None
 
+    def fields(self, model: str) -> dict[str, Any]:
+        """Its JSON object, without the fields that it lacks."""
+        fields = {"source": self.source, "model": model, "frame": self.frame, "time": self.time}
+        fields |= self.result.fields() if self.result else {}
+        fields |= {"error": self.error, "drawing": str(self.drawing) if self.drawing else None}
+        return {name: value for name, value in fields.items() if value is not None}
+
 
 class JsonLinesSink:
     def __init__(self, stream: TextIO, card: Card) -> None:
         self._stream, self._model = stream, card.name
 
     def __call__(self, record: Record) -> None:
-        fields = {"source": record.source, "model": self._model, "frame": record.frame, "time": record.time}
-        fields |= record.result.fields() if record.result else {"error": record.error}
-        fields["drawing"] = str(record.drawing) if record.drawing else None
-        present = {name: value for name, value in fields.items() if value is not None}
-        print(json.dumps(present), file=self._stream, flush=True)
+        print(json.dumps(record.fields(self._model)), file=self._stream, flush=True)
 
 
 class CsvSink:

@@ -13,6 +13,7 @@ from edgecount_runtime.errors import describe
 MAX_WAITING = 1000
 
 _RETRY_SECONDS = 0.5
+_FINISH_SECONDS = 0.3
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class NonBlockingWriter(io.TextIOBase):
         self._waiting: deque[str] = deque(maxlen=MAX_WAITING)
         self._changed = threading.Condition()
         self._writing = self._failing = False
-        threading.Thread(target=self._pour, daemon=True).start()
+        threading.Thread(target=self._write_forever, daemon=True).start()
 
     def write(self, text: str) -> int:
         with self._changed:
@@ -45,7 +46,11 @@ class NonBlockingWriter(io.TextIOBase):
             self._changed.wait_for(lambda: self._failing or not (self._writing or self._waiting), timeout)
             return not (self._writing or self._waiting)
 
-    def _pour(self) -> None:
+    def finish(self) -> None:
+        """Give the last lines a moment to be written."""
+        self.drain(_FINISH_SECONDS)
+
+    def _write_forever(self) -> None:
         while True:
             with self._changed:
                 self._writing = False

@@ -4,17 +4,19 @@ import json
 import logging
 import sys
 import threading
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
+from prometheus_client.core import GaugeMetricFamily, Metric
 
 from edgecount_runtime.errors import describe
-from edgecount_runtime.live.readings import Reading
-from edgecount_runtime.live.site import Camera, Mqtt
 from edgecount_runtime.model.card import Task
-from edgecount_runtime.outputs.topics import discovery, identifier, status_topic, zone_topic
+from edgecount_runtime.outputs.mqtt.settings import Mqtt
+from edgecount_runtime.outputs.mqtt.topics import discovery, identifier, status_topic, zone_topic
+from edgecount_runtime.outputs.output import CameraInfo, Output, Reading
 
 _KEEPALIVE_SECONDS = 4
 _PATIENCE_SECONDS = 0.5
@@ -22,10 +24,10 @@ _PATIENCE_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-class Publisher:
+class Publisher(Output):
     """Readings are neither retained nor queued: an old one would light a door wrongly."""
 
-    def __init__(self, settings: Mqtt, cameras: list[Camera], task: Task) -> None:
+    def __init__(self, settings: Mqtt, cameras: Sequence[CameraInfo], task: Task) -> None:
         self._settings = settings
         self._discovery = list(discovery(settings, cameras, task)) if settings.home_assistant else []
         self._problem: str | None = None
@@ -34,7 +36,7 @@ class Publisher:
         self._client = client = Client(CallbackAPIVersion.VERSION2, identifier(settings.topic))
         client.on_connect, client.on_message = self._on_connect, self._on_message
         client.on_connect_fail, client.on_disconnect = self._on_connect_fail, self._on_disconnect
-        client.username_pw_set(settings.username, settings.password.value if settings.password else None)
+        client.username_pw_set(settings.username, settings.password.read() if settings.password else None)
         if context := settings.tls_context():
             client.tls_set_context(context)
         client.will_set(status_topic(settings), "offline", qos=1, retain=True)
@@ -44,22 +46,23 @@ class Publisher:
         client.loop_start()
         self._answered.wait(_PATIENCE_SECONDS)  # or a file's first readings would go nowhere
 
-    def is_connected(self) -> bool:
-        return self._client.is_connected()
+    def metrics(self) -> Iterator[Metric]:
+        connected = self._client.is_connected()
+        yield GaugeMetricFamily("edgecount_mqtt_connected", "1 while the broker is connected.", connected)
 
-    def publish(self, reading: Reading) -> None:
-        if self.is_connected():
+    def send(self, reading: Reading) -> None:
+        if self._client.is_connected():
             for name, zone in reading.zones.items():
                 state = vars(zone) | {"status": reading.status, "timestamp": round(reading.timestamp, 3)}
-                self._client.publish(zone_topic(self._settings, reading.camera.name, name), json.dumps(state))
+                self._client.publish(zone_topic(self._settings, reading.camera, name), json.dumps(state))
 
     def close(self) -> None:
-        """If the broker does not take our farewell in time, it sends the will when the process ends."""
+        """If the broker does not take `offline` in time, it sends the will when the process ends."""
         self._client.on_disconnect = None
-        farewell = self._client.publish(status_topic(self._settings), "offline", qos=1, retain=True)
+        offline = self._client.publish(status_topic(self._settings), "offline", qos=1, retain=True)
         with suppress(RuntimeError):  # not connected
-            farewell.wait_for_publish(_PATIENCE_SECONDS)
-            if farewell.is_published():
+            offline.wait_for_publish(_PATIENCE_SECONDS)
+            if offline.is_published():
                 self._client.disconnect()
 
     def _on_connect(self, client: Client, _data: object, _flags: object, code: ReasonCode, _: object) -> None:

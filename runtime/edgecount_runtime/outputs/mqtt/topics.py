@@ -1,12 +1,14 @@
 """MQTT's topics, and their description for Home Assistant."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from edgecount_runtime.live.site import Camera, Mqtt, Zone
+from edgecount_runtime.analytics.zones import Zone
 from edgecount_runtime.model.card import LEVELS, Task
+from edgecount_runtime.outputs.mqtt.settings import Mqtt
+from edgecount_runtime.outputs.output import CameraInfo
 
 
 def status_topic(mqtt: Mqtt) -> str:
@@ -22,7 +24,7 @@ def identifier(topic: str) -> str:
     return "edgecount" + hashlib.sha256(topic.encode()).hexdigest()[:14]
 
 
-def discovery(mqtt: Mqtt, cameras: list[Camera], task: Task) -> Iterator[tuple[str, dict[str, Any]]]:
+def discovery(mqtt: Mqtt, cameras: Sequence[CameraInfo], task: Task) -> Iterator[tuple[str, dict[str, Any]]]:
     """The topic and message of each sensor. A camera is a device."""
     for camera in cameras:
         device = {"identifiers": [identifier(zone_topic(mqtt, camera.name, ""))], "name": camera.name}

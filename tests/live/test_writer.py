@@ -8,18 +8,18 @@ from watch_bench.rig import until
 
 def test_a_slow_reader_loses_only_old_and_whole_lines():
     reading, writing = os.pipe()
-    outlet, lines, total = NonBlockingWriter(writing, "pipe"), [], 3 * MAX_WAITING
+    writer, lines, total = NonBlockingWriter(writing, "pipe"), [], 3 * MAX_WAITING
     for number in range(total):
-        outlet.write(f"{number:0999}\n")
+        writer.write(f"{number:0999}\n")
     with os.fdopen(reading) as pipe:
         (reader := threading.Thread(target=lines.extend, args=[pipe])).start()
-        assert outlet.drain()
+        assert writer.drain()
         os.close(writing)
         reader.join()
     numbers = list(map(int, lines))
     assert numbers == sorted(set(numbers))
     assert numbers[-MAX_WAITING:] == list(range(total - MAX_WAITING, total))
-    assert outlet.dropped == total - len(numbers) > 0
+    assert writer.dropped == total - len(numbers) > 0
 
 
 def test_a_line_that_a_full_disk_cuts_is_finished_when_there_is_room(tmp_path):
@@ -27,14 +27,14 @@ def test_a_line_that_a_full_disk_cuts_is_finished_when_there_is_room(tmp_path):
     start = 2**30  # past the end of every other file that this process writes
     with (tmp_path / "sparse").open("w+b", buffering=0) as file:
         file.seek(start)
-        outlet = NonBlockingWriter(file.fileno(), "file")
+        writer = NonBlockingWriter(file.fileno(), "file")
         resource.setrlimit(resource.RLIMIT_FSIZE, (start + 8, limits[1]))
         try:
             for line in "first\n", "second\n", "third\n":
-                outlet.write(line)
-            assert not outlet.drain()
+                writer.write(line)
+            assert not writer.drain()
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        until(outlet.drain)
+        until(writer.drain)
         file.seek(start)
         assert file.read() == b"first\nsecond\nthird\n"

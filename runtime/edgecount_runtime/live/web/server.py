@@ -1,4 +1,4 @@
-"""The page, its data and the metrics, over HTTP."""
+"""The HTTP server."""
 
 import base64
 import hmac
@@ -19,10 +19,10 @@ from typing import Any
 import cv2
 
 from edgecount_runtime.errors import FileError
-from edgecount_runtime.live.readings import Reading
-from edgecount_runtime.live.site import Web, is_loopback
-from edgecount_runtime.live.state import TREND_SECONDS, Board
+from edgecount_runtime.live.site import Camera, Web, is_loopback
+from edgecount_runtime.live.web.state import SiteState
 from edgecount_runtime.outputs.draw import overlay
+from edgecount_runtime.outputs.output import Output, Reading
 
 _PAGE = {
     "/": ("index.html", "text/html"),
@@ -40,14 +40,29 @@ _PICTURE_SIDE = 960
 log = logging.getLogger(__name__)
 
 
-class Server(ThreadingTCPServer):
+class Page(Output):
+    """Serves the readings that it is sent."""
+
+    def __init__(self, settings: Web, cameras: list[Camera], metrics: Callable[[], bytes]) -> None:
+        self._server = _Server(settings, SiteState(cameras), metrics)
+
+    def send(self, reading: Reading) -> None:
+        self._server.state.update(reading)
+
+    def close(self) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Server(ThreadingTCPServer):
     """Not `HTTPServer`, which asks DNS for its own name."""
 
     allow_reuse_address = daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, settings: Web, board: Board, metrics: Callable[[], bytes]) -> None:
-        self.token, self.board, self.metrics = settings.token, board, metrics
+    def __init__(self, settings: Web, state: SiteState, metrics: Callable[[], bytes]) -> None:
+        self.state, self.metrics = state, metrics
+        self.token = settings.token.read().encode() if settings.token else None
         host = settings.host
         if ":" in host:
             self.address_family, host = socket.AF_INET6, f"[{host}]"
@@ -58,13 +73,9 @@ class Server(ThreadingTCPServer):
         log.info("the page is at http://%s:%d/", host, self.server_address[1])
         threading.Thread(target=self.serve_forever, args=[0.1], daemon=True).start()
 
-    def close(self) -> None:
-        self.shutdown()
-        self.server_close()
-
 
 class _Handler(BaseHTTPRequestHandler):
-    server: Server
+    server: _Server
     timeout = 10
 
     def handle(self) -> None:
@@ -76,17 +87,17 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path = self.path.partition("?")[0]
-        readings = list(self.server.board.latest.values())
-        pictures = {f"/pictures/{n}.jpg": one for n, one in enumerate(readings) if one.frame is not None}
+        state = self.server.state
+        pictures = {
+            f"/pictures/{n}.jpg": one for n, one in enumerate(state.readings()) if one.picture is not None
+        }
         if refusal := self._refusal():
             self._send(refusal.phrase.encode(), "text/plain", refusal)
         elif path in _PAGE:
             name, kind = _PAGE[path]
             self._send(resources.files(__package__).joinpath("page", name).read_bytes(), kind)
         elif path == "/state.json":
-            cameras = [_camera_state(reading, self.server.board) for reading in readings]
-            state = {"trend_seconds": TREND_SECONDS, "cameras": cameras}
-            self._send(json.dumps(state).encode(), "application/json")
+            self._send(json.dumps(state.summary()).encode(), "application/json")
         elif path == "/metrics":
             self._send(self.server.metrics(), "text/plain; version=0.0.4; charset=utf-8")
         elif path in pictures:
@@ -104,11 +115,7 @@ class _Handler(BaseHTTPRequestHandler):
         if scheme.lower() == "basic":  # a browser asks for the token as a password
             with suppress(ValueError):
                 offered = base64.b64decode(offered).partition(b":")[2]
-        return (
-            None
-            if hmac.compare_digest(offered, self.server.token.value.encode())
-            else HTTPStatus.UNAUTHORIZED
-        )
+        return None if hmac.compare_digest(offered, self.server.token) else HTTPStatus.UNAUTHORIZED
 
     def _send(self, body: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK) -> None:
         self.send_response(status)
@@ -120,25 +127,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
-def _camera_state(reading: Reading, board: Board) -> dict[str, Any]:
-    camera = reading.camera
-    zones = [
-        {"name": zone.name, "polygon": zone.polygon, "trend": board.trend(camera.name, zone.name)}
-        | vars(reading.zones[zone.name])
-        for zone in camera.zones
-    ]
-    return {
-        "name": camera.name,
-        "status": reading.status,
-        "picture": reading.frame is not None,
-        "zones": zones,
-    }
-
-
 def _picture(reading: Reading) -> bytes:
-    assert reading.frame is not None
-    height, width, _ = reading.frame.shape
+    assert reading.picture is not None
+    height, width, _ = reading.picture.shape
     scale = min(1, _PICTURE_SIDE / max(height, width))
-    picture = cv2.resize(reading.frame, (math.ceil(width * scale), math.ceil(height * scale)))
+    picture = cv2.resize(reading.picture, (math.ceil(width * scale), math.ceil(height * scale)))
     picture = overlay(picture, reading.result, scale)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()

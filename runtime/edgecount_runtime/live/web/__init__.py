@@ -1,0 +1,1 @@
+"""The page, its data and the metrics, over HTTP."""
