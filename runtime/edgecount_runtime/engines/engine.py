@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from edgecount_runtime.engines.forking import ReopenedAfterFork
 from edgecount_runtime.errors import EngineError, ModelError, describe
 
 OUTPUT = "output"
@@ -21,6 +22,10 @@ OUTPUT = "output"
 Outputs = dict[str, NDArray[np.float32]]
 
 _redirecting = threading.RLock()
+# A child that was forked in the middle of it would print its results to standard error.
+os.register_at_fork(
+    before=_redirecting.acquire, after_in_parent=_redirecting.release, after_in_child=_redirecting.release
+)
 
 
 class Session(Protocol):
@@ -37,7 +42,9 @@ class Engine(NamedTuple):
     library: str
     """Its Python module. That is slow to import, so it is imported only for a session."""
     session: Callable[[Path, int, bool], Session]
-    """Opens a file with so many threads, and with or without the careful convolutions."""
+    """Opens a file, by an ASCII path, with so many threads, and with or without the careful convolutions."""
+    has_careful_mode: bool = False
+    """Its fastest convolutions round more than its others."""
 
     def load(self) -> str:
         """Import the library, and return its version."""
@@ -50,10 +57,15 @@ class Engine(NamedTuple):
         return str(getattr(library, "__version__", None) or library.version())
 
     def open(self, path: Path, threads: int, *, careful: bool = False) -> Session:
+        """A session on a model file, which also works in a forked child."""
+
+        def open_session(file: Path) -> Session:
+            with _stdout_to_stderr():
+                return self.session(file, threads, careful)
+
         self.load()
         try:
-            with _stdout_to_stderr():
-                return self.session(path, threads, careful)
+            return ReopenedAfterFork(path, open_session)
         except Exception as error:  # MNN raises plain Exception
             raise ModelError(path, f"{self.name} cannot open it: {describe(error)}") from error
 

@@ -1,5 +1,6 @@
 """MNN, through its session API: the module API does not keep to a thread count."""
 
+import os
 import threading
 from pathlib import Path
 from typing import Any
@@ -8,23 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_runtime.engines.engine import Engine, Outputs
-from edgecount_runtime.errors import ModelError
+from edgecount_runtime.errors import EngineError
 
 _SMALL_WINOGRAD_TILES = (3, 1)  # WINOGRAD_MEMORY_LEVEL in MNN's Interpreter.hpp, and its value
+
+_pool_owner: int | None = None
+"""The process that started MNN's worker threads."""
 
 
 class MnnSession:
     def __init__(self, path: Path, threads: int, careful: bool) -> None:
         import MNN
 
-        self._path = path
         self._lock = threading.Lock()  # a session has one set of buffers
-        # MNN takes only UTF-8 paths; a descriptor's path always is.
-        with path.open("rb") as file:
-            self._interpreter = MNN.Interpreter(f"/dev/fd/{file.fileno()}")
+        self._interpreter = MNN.Interpreter(str(path))
         if careful:
             self._interpreter.setSessionHint(*_SMALL_WINOGRAD_TILES)
-        self._session = self._interpreter.createSession({"numThread": threads})
+        self._session = self._interpreter.createSession({"numThread": _usable_threads(threads)})
         self._input = self._interpreter.getSessionInput(self._session)
         self._outputs = self._interpreter.getSessionOutputAll(self._session)
         self._make_buffers()
@@ -38,7 +39,7 @@ class MnnSession:
             self._pixels.getNumpyData()[0] = pixels
             self._input.copyFrom(self._pixels)
             if status := self._interpreter.runSession(self._session):
-                raise ModelError(self._path, f"MNN failed with code {status}")
+                raise EngineError(f"MNN failed with code {status}")
             for name, output in self._outputs.items():
                 output.copyToHostTensor(self._results[name])
             return {name: np.array(result.getNumpyData()) for name, result in self._results.items()}
@@ -51,6 +52,14 @@ class MnnSession:
         self._results = {name: _host_tensor(output.getShape()) for name, output in self._outputs.items()}
 
 
+def _usable_threads(wanted: int) -> int:
+    """MNN starts one pool of workers and never another. A forked child would wait for them for ever."""
+    global _pool_owner
+    if wanted > 1 and _pool_owner is None:
+        _pool_owner = os.getpid()
+    return wanted if _pool_owner == os.getpid() else 1
+
+
 def _host_tensor(shape: tuple[int, ...], *, channels_last: bool = False) -> Any:
     import MNN
 
@@ -58,4 +67,4 @@ def _host_tensor(shape: tuple[int, ...], *, channels_last: bool = False) -> Any:
     return MNN.Tensor(shape, MNN.Halide_Type_Float, np.zeros(shape, np.float32), layout)
 
 
-ENGINE = Engine("mnn", "mnn", "MNN", MnnSession)
+ENGINE = Engine("mnn", "mnn", "MNN", MnnSession, has_careful_mode=True)
