@@ -13,3 +13,7 @@ class ShapeMismatchError(EdgecountError):
 
 class ValueMismatchError(EdgecountError):
     """The file's output is too far from PyTorch's."""
+
+
+class NobodyCheckedError(EdgecountError):
+    """No frame with people in it could be had, so an int8 file's check would prove nothing."""

@@ -13,6 +13,7 @@ from onnx import helper, numpy_helper
 
 from edgecount_export import graph, mnn_int8
 from edgecount_export.errors import ConversionError
+from edgecount_export.rounding import with_rounded_kernels
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import envelope
@@ -21,7 +22,8 @@ TIME_LIMIT_SECONDS = 3600
 
 # MNN's own commands and `MNN.tools` install a logging package and upload the machine's id. Its
 # native module does the same work without that, but can abort, so it gets a process of its own.
-_CONVERT = "import sys, _tools; _tools.mnnconvert(sys.argv)"
+# Its arguments come on standard input, since a card can be too long for a command line.
+_CONVERT = "import json, sys, _tools; _tools.mnnconvert(json.load(sys.stdin))"
 
 
 def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | None, path: Path) -> None:
@@ -29,13 +31,18 @@ def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | Non
     options = ["--bizCode", envelope(card), "--keepInputFormat=0"]
     model = graph.for_any_size(tuned, card)
     if calibration:
+        model = with_rounded_kernels(model, mnn_int8.WEIGHT_STEPS)
         scales = mnn_int8.compression_params(model, calibration)
         path.with_name("int8.json").write_text(json.dumps(scales))
         options += ["--compressionParamsFile", "int8.json"]
     if card.input.any_size:
         _plan_size(model)
         _spread_grey(model.graph)
-    convert(model, options, path)
+    _convert(model, options, path)
+
+
+def write_stock(plain: onnx.ModelProto, card: Card, path: Path) -> None:
+    _convert(plain, ["--bizCode", "stock"], path)
 
 
 def _plan_size(model: onnx.ModelProto) -> None:
@@ -60,15 +67,15 @@ def _spread_grey(body: onnx.GraphProto) -> None:
     body.node.insert(0, helper.make_node("Conv", [graph.INPUT, "copies"], ["spread"], kernel_shape=[1, 1]))
 
 
-def convert(model: onnx.ModelProto, options: list[str], path: Path) -> None:
+def _convert(model: onnx.ModelProto, options: list[str], path: Path) -> None:
     """`path` must be in a scratch folder, where the converter leaves files of its own."""
     onnx.save(model, path.with_name("source.onnx"))
-    arguments = ["-f", "ONNX", "--modelFile", "source.onnx", "--MNNModel", path.name, *options]
+    arguments = ["convert", "-f", "ONNX", "--modelFile", "source.onnx", "--MNNModel", path.name, *options]
     try:
         done = subprocess.run(
-            [sys.executable, "-c", _CONVERT, *arguments],
+            [sys.executable, "-c", _CONVERT],
             cwd=path.parent,
-            stdin=subprocess.DEVNULL,
+            input=json.dumps(arguments),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -80,5 +87,5 @@ def convert(model: onnx.ModelProto, options: list[str], path: Path) -> None:
     # It reports most errors by printing them and writing nothing.
     if done.returncode or not path.exists():
         how = f"crashed ({signal.strsignal(-done.returncode)})" if done.returncode < 0 else "failed"
-        last_words = done.stdout.strip().splitlines()[-1:]
-        raise ConversionError(": ".join([f"MNN's converter {how}", *last_words]))
+        last_line = done.stdout.strip().splitlines()[-1:]
+        raise ConversionError(": ".join([f"MNN's converter {how}", *last_line]))

@@ -17,6 +17,9 @@ from onnx import numpy_helper
 from edgecount_export import graph
 from edgecount_runtime.media.images import Frame
 
+WEIGHT_STEPS = 127
+"""On each side of zero."""
+
 Range = tuple[float, float]
 
 
@@ -90,5 +93,11 @@ def _activation(name: str, limits: Range) -> dict[str, Any]:
 
 
 def _weights(name: str, kernel: np.ndarray) -> dict[str, Any]:
-    scales = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)), 1e-12) / 127
-    return {"name": name, "bits": 8, "scales": scales.tolist(), "clamp_min": -127, "clamp_max": 127}
+    scales = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)), 1e-12) / WEIGHT_STEPS
+    return {
+        "name": name,
+        "bits": 8,
+        "scales": scales.tolist(),
+        "clamp_min": -WEIGHT_STEPS,
+        "clamp_max": WEIGHT_STEPS,
+    }

@@ -1,6 +1,5 @@
 """Writing .onnx files, in fp32 and int8."""
 
-import copy
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,9 +10,13 @@ from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
 from edgecount_export import graph
+from edgecount_export.rounding import with_rounded_kernels
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import envelope
+
+WEIGHT_STEPS = 64
+"""On each side of zero, with the quantiser's `reduce_range`."""
 
 
 def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | None, path: Path) -> None:
@@ -21,6 +24,10 @@ def write(tuned: onnx.ModelProto, card: Card, calibration: Sequence[Frame] | Non
     model = _quantise(tuned, calibration, path) if calibration else graph.with_pixel_input(tuned)
     helper.set_model_props(model, {"edgecount": envelope(card)})
     onnx.save(model, path)
+
+
+def write_stock(plain: onnx.ModelProto, card: Card, path: Path) -> None:
+    onnx.save(graph.for_any_size(plain, card), path)
 
 
 class _Frames(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -35,7 +42,7 @@ class _Frames(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def _quantise(tuned: onnx.ModelProto, frames: Sequence[Frame], scratch: Path) -> onnx.ModelProto:
-    model = copy.deepcopy(tuned)
+    model = with_rounded_kernels(tuned, WEIGHT_STEPS)
     channels = model.graph.input[0].type.tensor_type.shape.dim[1]
     # The fast int8 kernels need channels in fours. The fourth gets zero weights; the runtime feeds BGRA.
     if kernel := graph.first_kernel(model.graph):

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import nn
@@ -46,6 +46,10 @@ def compare(
                 f"its {name} differs from PyTorch: {check.measure} {error:.2g}, limit {check.limit:g}"
             )
         errors.append((check, error))
+    return nearest_limit(errors)
+
+
+def nearest_limit(errors: Iterable[tuple[Check, float]]) -> tuple[Check, float]:
     return max(errors, key=lambda pair: pair[1] / pair[0].limit)
 
 

@@ -17,7 +17,9 @@ import edgecount
 from edgecount.checkpoint import default_model
 from edgecount.registry import MODELS
 from edgecount_export import exporter, graph, mnn_format, mnn_int8, verify
+from edgecount_export.crowds import synthesise_crowds
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
+from edgecount_export.formats import WRITERS, Writer
 from edgecount_export.frames import Calibration, read_calibration
 from edgecount_export.tasks import TASKS
 from edgecount_runtime.engines import ENGINES, OUTPUT
@@ -25,10 +27,11 @@ from edgecount_runtime.inference.fixed_size import FixedSize
 from edgecount_runtime.inference.tiling import Tiles
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.media.synthetic import generated_frame
-from edgecount_runtime.model.card import Card
+from edgecount_runtime.model.card import Card, TrainingSet
 from support import EDGECOUNT, UNSEEN_FRAME_ERROR, write_level_folders
 
-CARD = Card(name="tiny", task="level", input=FixedSize(24, 16), weights_id="a", trained_on=('门 "1" --x',))
+LEARNT = TrainingSet('门 "1" --x', 50_000, frame_ids=bytes(200_000))  # longer than a command line may be
+CARD = Card(name="tiny", task="level", input=FixedSize(24, 16), weights_id="a", training_sets=(LEARNT,))
 FRAMES = [generated_frame(seed, 24, 16) for seed in range(8)]
 
 
@@ -76,7 +79,7 @@ def test_all_four_files_carry_the_card(tiny):
     assert kept() == ["tiny.int8.mnn", "tiny.int8.onnx", "tiny.mnn", "tiny.onnx"]
     assert all(file.card.same_model(CARD) for file in model_files(Path("out")))
     onnx.checker.check_model(model := onnx.load("out/tiny.onnx"), full_check=True)
-    assert json.loads(model.metadata_props[0].value)["card"]["trained_on"] == list(CARD.trained_on)
+    assert json.loads(model.metadata_props[0].value)["card"]["training_sets"][0]["name"] == LEARNT.name
 
 
 def test_a_counter_that_is_tied_to_the_traced_size_is_not_kept():
@@ -135,9 +138,14 @@ def test_mnn_gives_up_its_fastest_convolutions_to_meet_the_limit(monkeypatch):
     assert edgecount.load("out").card.careful
 
 
-def test_int8_from_unlike_frames_is_not_kept(tiny):
+def test_int8_that_is_wrong_only_on_crowds_is_not_kept(tiny, monkeypatch):
+    def unused_in_calibration(*arguments):
+        return synthesise_crowds(*arguments)._replace(frames=[])
+
+    monkeypatch.setattr(exporter, "synthesise_crowds", unused_in_calibration)
     tiny[0].bias.data[:] = tiny[2].bias.data[:] = 0
-    failures = export(tiny, calibration=Calibration([frame // 40 for frame in FRAMES], FRAMES))
+    dark = [frame // 40 for frame in FRAMES]
+    failures = export(tiny, calibration=Calibration(dark[:6], dark[6:]))
     assert ["mean score shift" in reason for reason in failures.values()] == [True, True]
     assert kept() == ["tiny.mnn", "tiny.onnx"]
 
@@ -172,7 +180,7 @@ def test_an_export_that_stops_after_one_file_leaves_a_folder_that_loads(cli, mon
         raise KeyboardInterrupt
 
     shutil.copytree(MODELS["mcnet-plain"].folder, "out")
-    monkeypatch.setitem(exporter._WRITERS, "mnn", interrupt)
+    monkeypatch.setitem(WRITERS, "mnn", Writer(interrupt, interrupt))
     assert cli("export", "--model", "mcnet-plain", "--thresholds", "3,4", "--out", "out").exit_code
     assert edgecount.load("out").card.thresholds == (3, 4)
 
