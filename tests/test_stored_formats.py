@@ -15,6 +15,7 @@ from edgecount_runtime.hardware.cpu import Cpu
 from edgecount_runtime.live.site import read_site
 from edgecount_runtime.model.autotune import Winner, saved_winner, winners_path
 from edgecount_runtime.model.card import TrainingSet, parse_card
+from edgecount_runtime.model.file import envelope, open_model_file, seal
 from support import ROOT
 
 STORED = ROOT / "tests/fixtures"
@@ -54,6 +55,14 @@ def test_an_old_cards_sentences_become_training_sets(line, wanted):
     card = parse_card(json.dumps(stored), Path("old"))
     assert card.training_sets == (wanted,)
     assert parse_card(msgspec.json.encode(card), Path("again")) == card
+
+
+def test_a_card_holds_the_ids_of_a_large_set():
+    card = msgspec.structs.replace(
+        MODELS["mcnet"].card, training_sets=(TrainingSet("many", 10**5, frame_ids=bytes(4 * 10**5)),)
+    )
+    Path("large.onnx").write_bytes(seal(envelope(card).encode()))
+    assert open_model_file(Path("large.onnx")).card == card
 
 
 @pytest.mark.parametrize("exported", ["0.1.0/mcnet-plain.onnx", "0.2.0/litecount.int8.onnx"])

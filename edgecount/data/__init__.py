@@ -15,7 +15,7 @@ _LAYOUTS = {
     "PETS2009": pets.read,
     "CMU+MIT": cmu.read,
     "positives/ and negatives/": crops.read,
-    "CSV, COCO or LabelMe": own_labels.read,
+    "CSV, COCO, LabelMe, CVAT, Label Studio, YOLO or VOC": own_labels.read,
     "low/ medium/ high/ folders": level_folders.read,
 }
 
@@ -29,5 +29,5 @@ def open_data(root: Path) -> DataSet:
                 raise InputError(root, "holds no labelled images")
             return data
     for path in list_files(root, own_labels.READERS.keys()):
-        raise InputError(path, "is not COCO, LabelMe, or a UTF-8 table with a header like image,x,y")
+        raise InputError(path, "is in no label format of docs/data.md; a table needs a header like image,x,y")
     raise InputError(root, f"has no labels in a known layout ({', '.join(_LAYOUTS)}); see docs/data.md")

@@ -1,6 +1,8 @@
 """Labelled frames, whatever layout they came in."""
 
+import logging
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -26,6 +28,8 @@ SPLIT_OF_FOLDER = {
     "validation": "validation",
     "test": "test",
 }
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +126,14 @@ class DataSet:
 
     @cached_property
     def _kept_and_held(self) -> KeptAndHeld:
-        return (
-            hold_out(self.train) if self.holds_out and not self.validation else (self.train, self.validation)
-        )
+        if not self.holds_out:
+            return self.train, self.validation
+        train = without_copies(self.train, self.validation + self.test)
+        if copies := len(self.train) - len(train):
+            log.warning(
+                "%s: left out %d training frames that are validation or test frames too", self.name, copies
+            )
+        return (train, self.validation) if self.validation else hold_out(train)
 
     def split_for_training(self) -> KeptAndHeld:
         """The training frames, and the validation frames."""
@@ -221,6 +230,28 @@ def _is_among(sample: Sample, ids: set[bytes]) -> bool:
 def is_scored_by_count(card: Card, samples: Sequence[Sample]) -> bool:
     """A counter gives a level too, so it can be scored on frames that have no more than that."""
     return card.task == "density" and all(sample.has_points for sample in samples)
+
+
+def without_copies(samples: list[Sample], others: list[Sample]) -> list[Sample]:
+    """Those of `samples` whose files are not among `others` too, under any name."""
+    if not others:
+        return samples
+    of_size: dict[int, list[Sample]] = defaultdict(list)
+    for other in others:
+        of_size[_file_size(other)].append(other)
+    sizes = {sample: _file_size(sample) for sample in samples}
+    ids = {(size, other.frame_id) for size in set(sizes.values()) - {0} for other in of_size.get(size, [])}
+    shared = {size for size, _ in ids}
+    return [
+        sample for sample, size in sizes.items() if size not in shared or (size, sample.frame_id) not in ids
+    ]
+
+
+def _file_size(sample: Sample) -> int:
+    try:
+        return sample.path.stat().st_size
+    except OSError:
+        return 0  # reading the image reports it
 
 
 def hold_out(samples: Sequence[Sample]) -> KeptAndHeld:

@@ -1,6 +1,8 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import msgspec
 import numpy as np
 import pytest
@@ -9,11 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecount import InputError
-from edgecount.data import open_data
+from edgecount.data import open_data, overview
 from edgecount.data.samples import DataSet, Sample, hold_out
 from edgecount.registry import MODELS
-from edgecount_runtime.model.card import TrainingSet
-from support import write_level_folders
+from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import Card, TrainingSet
+from support import write_dotted_frames, write_level_folders
 
 
 def test_beijing_brt(data):
@@ -44,7 +47,71 @@ def test_level_folders_in_any_case_and_under_splits(tmp_path):
     for split, each in ("Train", 3), ("val", 1), ("test", 2):
         write_level_folders(tmp_path / "split" / split, each)
     found = open_data(tmp_path / "split")
-    assert [len(part) for part in (*found.split_for_training(), found.test)] == [9, 3, 6]
+    assert [len(part) for part in (found.train, found.validation, found.test)] == [9, 3, 6]
+
+
+def test_a_copy_of_a_held_out_frame_is_not_trained_on(tmp_path):
+    for split, each in ("train", 4), ("val", 1), ("test", 2):  # each split starts with the same pictures
+        write_level_folders(tmp_path / split, each)
+    assert {sample.path.stem for sample in open_data(tmp_path).split("train")} == {"2", "3"}
+
+
+def trained_on(data_set):
+    return msgspec.structs.replace(MODELS["mcnet"].card, training_sets=(data_set.for_card(),))
+
+
+def names(samples):
+    return sorted(f"{sample.path.parent.name}/{sample.path.name}" for sample in samples)
+
+
+def test_learnt_frames_are_known_by_their_content(tmp_path):
+    door = open_data(write_level_folders(tmp_path / "door", 8))
+    card, held = trained_on(door), names(door.split("validation"))
+    gate = (tmp_path / "door").rename("gate")
+    choice = open_data(gate).frames_to_score(card)
+    assert (choice.split, names(choice.samples), choice.learnt) == ("validation", held, 21)
+
+    (gate / "low/0.png").rename(gate / "low/renamed.png")
+    cv2.imwrite("gate/low/new.png", generated_frame(99, 96, 64))
+    assert names(open_data(gate).frames_to_score(card).samples) == sorted([*held, "low/new.png"])
+    assert len(open_data(gate).frames_to_score(card, "all").samples) == 25
+
+    namesake = open_data(write_dotted_frames(tmp_path / "door", 3))
+    assert namesake.frames_to_score(card)[1:] == ("all", namesake.train, 0)
+
+
+def test_a_renamed_set_is_scored_on_the_fold_that_was_left_out(tmp_path):
+    fold = open_data(write_level_folders(tmp_path / "door", 10)).fold(2)
+    card = trained_on(fold)
+    choice = open_data((tmp_path / "door").rename("gate")).frames_to_score(card)
+    assert (choice.data.title, choice.split, names(choice.samples)) == (
+        "gate fold 2",
+        "test",
+        names(fold.test),
+    )
+
+
+def test_a_folder_of_only_learnt_frames_is_not_scored_unasked(tmp_path):
+    door = open_data(write_level_folders(tmp_path / "door"))
+    with pytest.raises(InputError, match="has learnt every frame"):
+        door.frames_to_score(trained_on(replace(door, holds_out=False)))
+
+
+def test_an_old_card_knows_its_folder_by_name_and_size(tmp_path):
+    door = open_data(write_level_folders(tmp_path / "door"))
+    card = Card(name="old", task="level", input=MODELS["mcnet"].card.input, trained_on=("door, 9 frames",))
+    assert door.frames_to_score(card)[1:3] == ("validation", door.split("validation"))
+
+
+def test_what_was_read_is_shown(tmp_path, caplog):
+    caplog.set_level("INFO", overview.log.name)
+    dots = open_data(write_dotted_frames(tmp_path / "dots", 3))
+    overview.show([dots], Path("out"))
+    assert "read dots: 3 frames, 12 marked, 2 to 6 a frame, 0 frames empty" in caplog.text
+    sheet = cv2.imread("out/labels.jpg")
+    for column, sample in enumerate(dots.train):
+        for x, y in (sample.points * overview.TILE_WIDTH / 64).astype(int):
+            assert sheet[y, column * overview.TILE_WIDTH + x].tolist() == pytest.approx([60, 255, 60], abs=60)
 
 
 def test_a_misspelt_level_is_not_dropped(tmp_path):

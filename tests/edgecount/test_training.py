@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -52,9 +53,13 @@ def test_a_run_learns_and_goes_on_to_export_and_eval(cli, finished, folders):
     assert (
         cli("export", "--checkpoint", finished / "mcnet-plain.safetensors", "--format", "onnx").exit_code == 0
     )
-    scores = json.loads(
-        cli("eval", "--model", finished / "exported", "--data", folders, "--format", "json").stdout
+    renamed = shutil.copytree(folders, "renamed")
+    result = cli(
+        "eval", "--model", finished / "exported", "--data", renamed, "--format", "json", "--out", "report"
     )
+    scores = json.loads(result.stdout)
+    assert "read renamed: 18 frames, 6 low, 6 medium, 6 high" in result.stderr
+    assert Path("report/labels.jpg").exists()
     assert (scores["split"], scores["frames"], scores["thresholds"]) == ("validation", 3, [7, 13])
     (on_card,) = read_weights(finished / "mcnet-plain.safetensors")[1].scores
     assert scores["accuracy"] == pytest.approx(on_card.value, abs=1e-4)

@@ -6,27 +6,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from edgecount.data.labels.marks import Labelled, Mark
+from edgecount.data.labels.marks import Labelled, Mark, Size
 from edgecount.data.labels.orientation import Orientation
 from edgecount.data.samples import Sample, head_of_body
 
 BODY_SHAPE = 1.6
-"""A box that is so many times taller than wide is a body, not a head."""
+"""A box that is so many times taller than wide is a body, unless its class says otherwise."""
 OUTSIDE = 0.05
 """How far past its image a label may lie, as a share of the side."""
-
-Size = tuple[int, int]
 
 log = logging.getLogger(__name__)
 
 
-def samples_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[Sample]:
-    starts = [mark.coordinates[:2] for entry in entries for mark in entry.marks if not mark.fault]
-    if len(starts) > 1 and max(map(max, starts)) <= 1 + OUTSIDE:
-        raise entries[0].error("no coordinate is above 1; give pixels, not fractions of the image")
-    pairs = [(entry, Orientation.of(image)) for entry, image in zip(entries, images, strict=True)]
+def samples_of_file(
+    entries: list[Labelled], images: list[Path], turns: list[Orientation]
+) -> Iterator[Sample]:
+    pairs = list(zip(entries, turns, strict=True))
     fits = [(_fits(entry, turn.upright_size), _fits(entry, turn.stored_size)) for entry, turn in pairs]
     as_stored = (False, True) in fits and (True, False) not in fits
     if as_stored:
@@ -34,23 +30,21 @@ def samples_of_file(entries: list[Labelled], images: list[Path]) -> Iterator[Sam
         log.warning(
             "%s", sign.error("fits its image only before EXIF rotation, so the file's labels are turned too")
         )
-    boxed = all(len(mark.coordinates) == 4 for entry in entries for mark in entry.marks)
+    boxed = all(mark.is_box for entry in entries for mark in entry.marks)
     for image, (entry, turn) in zip(images, pairs, strict=True):
-        heads = _heads(entry, turn.stored_size if as_stored else turn.upright_size)
-        ends = np.array([(*mark.coordinates[:2], *mark.coordinates[-2:]) for mark in entry.marks], np.float32)
-        if as_stored:
-            heads, ends = turn.turn_upright(heads), turn.turn_upright(ends.reshape(-1, 2))
-        corners = np.sort(ends.reshape(-1, 2, 2), axis=1).reshape(-1, 4) if boxed else None
-        sizes = np.array([_head_size(mark) for mark in entry.marks], np.float32)
-        has_boxes = boxed or any(len(mark.coordinates) == 4 for mark in entry.marks)
-        yield Sample(image, heads, corners, sizes=sizes if has_boxes else None)
+        _check(entry, turn.stored_size if as_stored else turn.upright_size)
+        marks = [_upright(mark, turn) for mark in entry.marks] if as_stored else entry.marks
+        heads = np.array([_head(mark) for mark in marks], np.float32).reshape(-1, 3)
+        corners = np.array([mark.box for mark in marks], np.float32).reshape(-1, 4) if boxed else None
+        sizes = heads[:, 2].copy() if boxed or any(mark.is_box for mark in marks) else None
+        yield Sample(image, heads[:, :2].copy(), corners, sizes=sizes)
 
 
 def _fits(entry: Labelled, size: Size) -> bool:
     return entry.size == size if entry.size else all(_is_inside(mark, size) for mark in entry.marks)
 
 
-def _heads(entry: Labelled, size: Size) -> NDArray[np.float32]:
+def _check(entry: Labelled, size: Size) -> None:
     shown = "{}×{}".format(*size)
     if entry.size not in (None, size):
         raise entry.error(f"{entry.image!r} is {shown}, not the size that was labelled")
@@ -59,22 +53,27 @@ def _heads(entry: Labelled, size: Size) -> NDArray[np.float32]:
             raise entry.error(mark.fault, mark)
         if min(mark.size) < 0:
             raise entry.error("the box ends before it starts", mark)
-        if abs(mark.size[0] - size[0]) + abs(mark.size[1] - size[1]) < 1e-6 and any(mark.coordinates[:2]):
+        if math.dist(mark.size, size) < 1e-6 and any(mark.coordinates[:2]) and not entry.relative:
             raise entry.error("the width and height are the image's, not a box's; remove those columns", mark)
         if not _is_inside(mark, size):
             raise entry.error(f"lies outside {entry.image!r}, which is {shown}", mark)
-    return np.array([_head(mark) for mark in entry.marks], np.float32).reshape(-1, 2)
 
 
 def _is_inside(mark: Mark, size: Size) -> bool:
     return all(-OUTSIDE <= at / side <= 1 + OUTSIDE for at, side in zip(mark.centre, size, strict=True))
 
 
-def _head_size(mark: Mark) -> float:
-    width, height = mark.size
-    return math.nan if height >= BODY_SHAPE * width else math.sqrt(width * height)
+def _upright(mark: Mark, turn: Orientation) -> Mark:
+    ends = turn.turn_upright(np.array(mark.box, np.float32).reshape(2, 2))
+    x1, y1, x2, y2 = np.sort(ends, axis=0).ravel().tolist()
+    return mark._replace(coordinates=(x1, y1, x2, y2) if mark.is_box else (x1, y1))
 
 
-def _head(mark: Mark) -> tuple[float, float]:
-    width, height = mark.size
-    return head_of_body(*mark.centre, height) if height >= BODY_SHAPE * width else mark.centre
+def _head(mark: Mark) -> tuple[float, float, float]:
+    """Its x, y and size. Only a box around the head gives the size."""
+    (x, y), (width, height) = mark.centre, mark.size
+    if mark.part != "head" and height >= BODY_SHAPE * width:
+        return *head_of_body(x, y, height), math.nan
+    if mark.part == "body":  # someone who sits, or is partly hidden, has more head for their height
+        return x, y - 0.3 * height, math.nan
+    return x, y, math.sqrt(width * height) or math.nan

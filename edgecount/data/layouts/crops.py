@@ -21,7 +21,7 @@ def read(root: Path) -> DataSet | None:
         return None
     scenes = test and (cmu.read(test) or own_labels.read(test, of_people=False))
     if test and not scenes:
-        raise InputError(test, "has no labels; add its boxes as CSV, COCO or LabelMe, or move it away")
+        raise InputError(test, "has no labels; add its boxes (docs/data.md), or move it away")
     if not (crops := list(images_in(positives))):
         raise InputError(positives, "holds no image")
     faces = names is _FACE_FOLDERS

@@ -1,98 +1,88 @@
-"""A user's own frames with points or boxes in CSV, COCO or LabelMe files."""
+"""A user's own frames, with the label files of any labelling tool anywhere among them."""
 
-import difflib
 import logging
-import re
-import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
 from edgecount.data.files import images_in
-from edgecount.data.labels import csv_labels, json_labels
+from edgecount.data.labels import csv_labels, json_labels, people, plausibility, xml_labels, yolo
 from edgecount.data.labels.heads import samples_of_file
 from edgecount.data.labels.image_index import ImageIndex
 from edgecount.data.labels.marks import Labelled
-from edgecount.data.samples import SPLIT_OF_FOLDER, DataSet, Sample
+from edgecount.data.labels.orientation import Orientation
+from edgecount.data.labels.splits import listed_splits, split_of
+from edgecount.data.samples import DataSet, Sample
+from edgecount_runtime.errors import InputError
 from edgecount_runtime.media.sources import list_files
 
-PEOPLE = {"person", "persons", "people", "pedestrian", "human", "head", "heads", "face"}
-READERS = {".csv": csv_labels.read, ".tsv": csv_labels.read, ".json": json_labels.read}
+READERS = {
+    ".csv": csv_labels.read,
+    ".tsv": csv_labels.read,
+    ".json": json_labels.read,
+    ".xml": xml_labels.read,
+}
 
 log = logging.getLogger(__name__)
 
 
 def read(root: Path, *, of_people: bool = True) -> DataSet | None:
-    files = [
-        found for path in list_files(root, READERS.keys()) if (found := READERS[path.suffix.lower()](path))
-    ]
-    if not (entries := [entry for file in files for entry in file]):
-        return None
-    (_keep_people if of_people else _check_one_class)(entries)
+    paths = list(list_files(root, {*READERS, ".txt"}))
+    texts = [path for path in paths if path.suffix.lower() == ".txt"]
     images = list(images_in(root))
     index = ImageIndex(root, images)
+    found = [reader(path) for path in paths if (reader := READERS.get(path.suffix.lower()))]
+    if not (
+        files := [_with_images(file, index) for file in [*found, *yolo.read(root, texts, index)] if file]
+    ):
+        return None
     labelled: dict[Path, Labelled] = {}
-    samples: dict[Path, Sample] = {}
-    for file in files:
-        paths = [index.find(entry) for entry in file]
-        for image, entry, sample in zip(paths, file, samples_of_file(file, paths), strict=True):
-            if (first := labelled.setdefault(image, entry)) is not entry:
-                raise entry.error(f"{image} is labelled in {first.file}, {first.place} too")
-            samples[image] = sample
+    for image, entry in (pair for file in files for pair in file):
+        if (first := labelled.setdefault(image, entry)) is not entry:
+            raise entry.error(f"{image} is labelled in {first.file}, {first.place} too")
+    samples = _samples([dict(file) for file in files], of_people)
     if left_out := [image for image in images if image not in samples]:
         log.warning(
             "left out %d images that no label names, first %s; docs/data.md shows how to mark empty ones",
             len(left_out),
             left_out[0],
         )
+    listed = listed_splits(texts, index)
     splits: dict[str, list[Sample]] = defaultdict(list)
     for image in filter(samples.__contains__, images):
-        splits[_split_of(image, labelled[image], root)].append(samples[image])
+        splits[split_of(image, labelled[image], root, listed.get(image, set()))].append(samples[image])
     return DataSet(root.resolve().name, splits["train"], splits["test"], splits["validation"])
 
 
-def _keep_people(entries: list[Labelled]) -> None:
-    """Where there are several classes, exactly one must be people, or some would be counted twice."""
-    used = Counter(_class(mark.kind) for entry in entries for mark in entry.marks)
-    declared = {_class(kind) for classes in {entry.classes for entry in entries} for kind in classes}
-    people = PEOPLE & used.keys() or PEOPLE & declared
-    if len(people | used.keys()) < 2:
-        return
-    others = {kind: count for kind, count in used.items() if kind not in people}
-    for entry in entries:
-        for mark in entry.marks:
-            kind = _class(mark.kind)
-            if (
-                len(people) != 1
-                or not kind
-                or (kind in others and difflib.get_close_matches(kind, people, 1, 0.8))
-            ):
-                found = ", ".join(map(repr, sorted(used)[:8]))
-                raise entry.error(f"the classes are {found}; give all people the one class `person`", mark)
-        entry.marks = [mark for mark in entry.marks if _class(mark.kind) in people]
-    if others:
-        log.warning(
-            "passed over what is not people: %s", ", ".join(f"{n} {kind!r}" for kind, n in others.items())
+def _with_images(file: list[Labelled], index: ImageIndex) -> list[tuple[Path, Labelled]]:
+    pairs = []
+    for entry in file:
+        if image := index.find(entry):
+            pairs.append((image, entry))
+        elif not entry.optional:
+            raise entry.error(f"there is no image {entry.image!r}")
+    if not pairs:
+        raise InputError(
+            file[0].file,
+            f"there is no image {file[0].image!r}, nor any other of its frames; export from CVAT with "
+            "'Save images' or, for a task of pictures, as 'CVAT for images'",
         )
+    return pairs
 
 
-def _check_one_class(entries: list[Labelled]) -> None:
-    """Nothing tells which of several a detector is for."""
-    if len(used := {_class(mark.kind) for entry in entries for mark in entry.marks}) > 1:
-        found = ", ".join(map(repr, sorted(used)[:8]))
-        raise entries[0].error(f"the classes are {found}; keep only the one to detect")
-
-
-def _class(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().strip(" .")
-
-
-def _split_of(image: Path, entry: Labelled, root: Path) -> str:
-    """By a `test/` folder above the image or its labels, a name like `test_labels.csv`, or a column."""
-    folders = [name for path in (image, entry.file) for name in path.relative_to(root).parent.parts]
-    # A file for one image is named after that image.
-    words = [] if entry.file.stem == image.stem else re.findall("[a-z]+", entry.file.stem.lower())
-    names = [name.lower().rstrip("0123456789") for name in (*folders, entry.split)]
-    splits = {SPLIT_OF_FOLDER[name] for name in names + words if name in SPLIT_OF_FOLDER}
-    if len(splits) > 1:
-        raise entry.error(f"{image} could be a {' or a '.join(sorted(splits))} frame, by the names around it")
-    return splits.pop() if splits else "train"
+def _samples(files: list[dict[Path, Labelled]], of_people: bool) -> dict[Path, Sample]:
+    entries = [entry for file in files for entry in file.values()]
+    plausibility.refuse_nobody(entries)
+    turns = {image: Orientation.of(image) for file in files for image in file}
+    for file in files:
+        if in_pixels := [entry for entry in file.values() if not entry.relative]:
+            plausibility.refuse_other_units(in_pixels, [turns[image].stored_size for image in file])
+        for image, entry in file.items():
+            if entry.relative:
+                entry.marks = [mark.scaled(*turns[image].upright_size) for mark in entry.marks]
+    plausibility.drop_repeats(entries)
+    (people.keep_people if of_people else people.check_one_class)(entries)
+    return {
+        sample.path: sample
+        for file in files
+        for sample in samples_of_file(list(file.values()), list(file), [turns[image] for image in file])
+    }

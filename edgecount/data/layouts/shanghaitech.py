@@ -1,11 +1,10 @@
 """ShanghaiTech A or B: `train_data/` and `test_data/`, each with `images/` and `ground_truth/GT_*.mat`."""
 
-import filecmp
 import re
 from pathlib import Path
 
 from edgecount.data.files import as_points, children, labelled_images, read_mat
-from edgecount.data.samples import DataSet, Sample
+from edgecount.data.samples import DataSet, Sample, without_copies
 from edgecount_runtime.errors import InputError
 
 _SCENES = {"A": "photographs of dense crowds", "B": "busy streets in Shanghai, seen from above"}
@@ -26,18 +25,8 @@ def read(root: Path) -> DataSet | None:
         train, test = (None, samples) if root.resolve().name.lower() == "test_data" else (samples, None)
     part = _part(root.resolve()) or _part(root.resolve().parent)
     name = f"ShanghaiTech {part}" if part else root.resolve().name
-    return DataSet(name, _without_copies(train or [], test or []), test or [], scenes=_SCENES.get(part, ""))
-
-
-def _without_copies(train: list[Sample], test: list[Sample]) -> list[Sample]:
-    """Part A has one photograph in both splits."""
-    sizes = {sample.path.stat().st_size for sample in test}
-    return [
-        sample
-        for sample in train
-        if sample.path.stat().st_size not in sizes
-        or not any(filecmp.cmp(sample.path, other.path, shallow=False) for other in test)
-    ]
+    # Part A has one photograph in both splits.
+    return DataSet(name, without_copies(train or [], test or []), test or [], scenes=_SCENES.get(part, ""))
 
 
 def _part(folder: Path) -> str:
