@@ -29,5 +29,5 @@ def open_data(root: Path) -> DataSet:
                 raise InputError(root, "holds no labelled images")
             return data
     for path in list_files(root, own_labels.READERS.keys()):
-        raise InputError(path, "is in no label format of docs/data.md; a table needs a header like image,x,y")
+        raise InputError(path, "has no labels in a format of docs/data.md, such as a table of image,x,y")
     raise InputError(root, f"has no labels in a known layout ({', '.join(_LAYOUTS)}); see docs/data.md")

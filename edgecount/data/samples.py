@@ -143,7 +143,7 @@ class DataSet:
         """The `train`, `validation` or `test` frames as training uses them, or `all`."""
         if name == "all":
             return self.train + self.validation + self.test
-        return self.test if name == "test" else self._kept_and_held[name == "validation"]
+        return self.test if name == "test" else self.split_for_training()[name == "validation"]
 
     def for_card(self) -> TrainingSet:
         """The set's entry on the card of a model that was trained on it. This reads each training file."""

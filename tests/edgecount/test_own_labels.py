@@ -129,7 +129,7 @@ def shares(*pixels):
         {
             "c.json": coco(
                 {"bbox": [5.5, 15, 10, 10], "image_id": "1", "category_id": "0", "iscrowd": None},
-                {"bbox": [65, 25, 10, 10], "category_id": None},
+                {"bbox": [65, 25, 10, 10], "category_id": None, "iscrowd": 0.0},
                 width=None,
                 height=None,
             )
@@ -212,6 +212,8 @@ def test_splits_go_by_folder_or_by_the_label_files_name():
         ("image,x,y\na.jpg,4,", "row 2: ''"),
         ("image;x;y\na.jpg;1,024;3", "row 2: .* thousands comma"),
         ("image,x,y\na.jpg,10,5,20", "row 2: it has more cells"),
+        ("head,n/a,5,a.jpg,80,48\nhead,4,5,a.jpg,80,48", "row 1: 'n/a'"),
+        ("image,x,y,class\na.jpg,4,5,head\na.jpg,9,5,small head", "row 3: the classes are"),
         ("image,x,y\n,4,5", "row 2: it names no image"),
         ("image,x,y\nc.jpg,4,5", "row 2: there is no image 'c.jpg'"),
         ("image,x,y\na.jpg,4,5\na.jpg,400,5", "row 3: lies outside 'a.jpg', which is 80×48"),
@@ -226,7 +228,7 @@ def test_splits_go_by_folder_or_by_the_label_files_name():
         ("image,x,y,split\na.jpg,4,5,tset", "row 2: the split 'tset'"),
         (coco({"bbox": [60, 30, 70, 40]}), r"annotations\[0\]: lies outside"),
         (coco({"keypoints": [0, 0, 0]}), r"annotations\[0\]: needs a `bbox`"),
-        ("a.jpg,4,5", "is in no label format"),
+        ("a.jpg,4,5", "has no labels in a format"),
         ('{"annotations": [', ".*(truncated|malformed)"),
         (coco({"bbox": [1, 2]}), r"annotations\[0\]: needs a `bbox`"),
         (coco({"bbox": [1, 2, "x", 4]}), r".*annotations\[0\].bbox\[2\]"),

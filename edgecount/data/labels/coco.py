@@ -27,7 +27,7 @@ class _Annotation(msgspec.Struct):
     category_id: Id | None = None
     bbox: list[float] | None = None
     keypoints: list[float] | None = None
-    iscrowd: bool | None = None
+    iscrowd: float | bool | None = None
 
 
 class _Category(msgspec.Struct):

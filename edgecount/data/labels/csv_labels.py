@@ -52,7 +52,7 @@ def read(path: Path) -> list[Labelled] | None:
     """None for a table of something else."""
     lines = read_labels(path, 128).splitlines(keepends=True)
     for line, delimiter, cells in possible_headers(lines):
-        if table := _from_header(path, line, delimiter, cells) or _from_first_row(line, delimiter, cells):
+        if table := _from_header(path, line, delimiter, cells) or _without_header(lines, delimiter, cells):
             return _read_rows(path, lines, table)
     return None
 
@@ -73,14 +73,17 @@ def _from_header(path: Path, line: int, delimiter: str, names: list[str]) -> _Ta
     return _Table(line + 1, delimiter, columns, shape, [name.strip() for name in names], in_percent)
 
 
-def _from_first_row(line: int, delimiter: str, cells: list[str]) -> _Table | None:
+def _without_header(lines: list[str], delimiter: str, cells: list[str]) -> _Table | None:
+    """A tool's table is known by where the image's name stands among the numbers of a row."""
     for columns in _WITHOUT_HEADER:
         if len(cells) >= len(columns) and not any(cells[len(columns) :]):
             values = dict(zip(columns, map(str.strip, cells), strict=False))
             image, _ = values.pop("image"), values.pop("kind")
-            has_numbers = all(re.fullmatch(r"[-+.,\d]*", value) for value in values.values())
-            if has_numbers and PurePath(image).suffix.lower() in IMAGE_SUFFIXES:
-                return _Table(line, delimiter, columns, _shape(columns))
+            has_numbers = all(re.fullmatch(r"[-+.,\deE]*", value) for value in values.values())
+            if has_numbers and (suffix := PurePath(image).suffix.lower()) in IMAGE_SUFFIXES:
+                # An earlier line that names an image is a faulty row, not a title.
+                first = next((at for at, line in enumerate(lines) if suffix in line.lower()), 0)
+                return _Table(first, delimiter, columns, _shape(columns))
     return None
 
 

@@ -95,8 +95,10 @@ def _refuse_doubtful(entries: list[Labelled], used: set[str], people: set[str]) 
 
 
 def _may_be_people(kind: str, people: set[str]) -> bool:
-    """It has no name, is misspelt, or is a kind of person whose head is not counted anyway."""
+    """It has no name, is misspelt, or is a kind of head, or of person whose head is not counted anyway."""
     if not kind or (kind not in NEVER_PEOPLE and difflib.get_close_matches(kind, people, 1, 0.8)):
+        return True
+    if re.search("head(?!phone|light|set)", kind):
         return True
     return not people & HEADS and any(word in kind for word in ("person", "people", "pedestrian"))
 
