@@ -99,7 +99,7 @@ class Miner:
             found, levels = pyramid.candidates(self._run, scene, self.rule), pyramid.Levels(scene)
             found = found[suppress(found, MARGIN)]
             false_positives += int((found[:, 4] > 0).sum())
-            # Not those that it has: a linear SVM stays fooled by some for ever.
+            # Skip windows that are negatives already: a linear SVM never learns to reject some of them.
             scored = ((float(box[4]), levels.window(box, self.rule.window)) for box in found)
             hardest += [pair for pair in scored if pair[1].tobytes() not in known][: settings.per_image]
             hardest = sorted(hardest, key=lambda pair: -pair[0])[: settings.per_stage]
@@ -151,7 +151,7 @@ class Miner:
 
 
 def is_finished(history: list[Metrics], most_stages: int) -> bool:
-    """The write-up's three rules: few false positives, no fewer than the stage before, or the last stage."""
+    """Stop at few false positives, at no fewer than the stage before, or at the last stage."""
     counts = [math.inf, *(row["train_false_positives"] for row in history)]
     return bool(history) and (
         counts[-1] < FEW_FALSE_POSITIVES or counts[-1] >= counts[-2] or len(history) >= most_stages

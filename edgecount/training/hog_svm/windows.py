@@ -17,7 +17,7 @@ from edgecount_runtime.inference.pyramid import MIN_OBJECT_SIZE, Levels, Pyramid
 from edgecount_runtime.media.images import Frame, read_image, rescale
 
 LONGEST_CROP = 1.5
-"""Times its shorter side. The window is square."""
+"""A crop's longer side may be at most so many times its shorter one, since the window is square."""
 SCENE_SIDE, MAX_SCENES, PASTED = 640, 200, 4
 
 
