@@ -49,9 +49,10 @@ if __name__ == "__main__":
     parser.add_argument("topic")
     parser.add_argument("--port", type=int, default=1883)
     parser.add_argument("--ca-file", help="turns TLS on")
+    parser.add_argument("--patience", type=float, default=6, help="seconds; more than the camera's 1 / rate")
     options = parser.parse_args()
     levels: queue.SimpleQueue[str] = queue.SimpleQueue()
     connect(options.broker, options.port, options.topic, options.ca_file, levels)
     with TrafficLights(red=17, amber=27, green=22) as lights:  # GPIO numbers
         while True:
-            show_next(lights, levels)
+            show_next(lights, levels, options.patience)

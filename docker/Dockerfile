@@ -23,6 +23,7 @@ RUN mkdir -p /arm/lists/partial /arm/debs/partial /image/var/lib/dpkg/status.d &
     && echo 'edgecount:x:1000:' > /image/etc/group \
     && install -d -o 1000 -g 1000 /image/home/edgecount /image/data
 
+# PyAV bundles code under the GPL: see NOTICE.
 # The libraries come before our source, so that a change to it reuses this layer.
 # Left out: MNN's converter, ONNX Runtime's C library and tools, and NumPy's tests.
 ENV SITE=/image/usr/local/lib/python3.11/dist-packages
@@ -48,7 +49,9 @@ FROM --platform=linux/arm64 scratch
 COPY --from=build /image/ /
 COPY --from=build /edgecount/ /usr/local/lib/python3.11/dist-packages/
 COPY --from=build /edgecount.sh /usr/local/bin/edgecount
-ENV PATH=/usr/local/bin:/usr/bin:/bin HOME=/home/edgecount LANG=C.UTF-8 ORT_DISABLE_TELEMETRY=1
+COPY docker/NOTICE /usr/share/doc/edgecount/NOTICE
+ENV PATH=/usr/local/bin:/usr/bin:/bin HOME=/home/edgecount LANG=C.UTF-8 ORT_DISABLE_TELEMETRY=1 \
+    SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt
 USER 1000:1000
 WORKDIR /data
 ENTRYPOINT ["edgecount"]

@@ -2,12 +2,12 @@
 
 import io
 import logging
-import os
 import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
-import cv2
 
 from edgecount.cli.bench import bench, bench_serve
 from edgecount.cli.evaluate import evaluate
@@ -17,12 +17,19 @@ from edgecount.cli.predict import predict
 from edgecount.cli.train import train
 from edgecount.cli.watch import watch
 from edgecount_runtime.errors import EdgecountError, FileError, OptionError, printable
+from edgecount_runtime.redaction import without_passwords
 
 
 class _OneLineErrors(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _HANDLER.arguments = list(args)
+        with _hiding_passwords():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _hiding_passwords():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly, as after `| head`
         except OSError as error:
@@ -35,11 +42,27 @@ class _OneLineErrors(click.Group):
         sys.exit(1)
 
 
+@contextmanager
+def _hiding_passwords() -> Iterator[None]:
+    """click repeats an argument that it refuses."""
+    try:
+        yield
+    except click.UsageError as error:
+        if (
+            message := without_passwords(error.format_message(), _HANDLER.arguments)
+        ) == error.format_message():
+            raise
+        raise click.UsageError(message, error.ctx) from None
+
+
 class _StderrHandler(logging.Handler):
+    arguments: Sequence[str] = ()
+    """The command line, any word of which may be a URL with a password."""
+
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         # Looked up each time, since a progress bar replaces the stream. One write keeps threads' lines apart.
-        sys.stderr.write(f"{prefix}{printable(record.getMessage())}\n")
+        sys.stderr.write(f"{prefix}{printable(without_passwords(record.getMessage(), self.arguments))}\n")
 
 
 _HANDLER = _StderrHandler()
@@ -58,8 +81,5 @@ def main() -> None:
         logger.setLevel(logging.INFO)
         logger.addHandler(_HANDLER)
         logger.propagate = False
-    # OpenCV and FFmpeg would repeat, less clearly, each error that we report.
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file name need not be valid in any encoding

@@ -1,9 +1,12 @@
 """What several subcommands share."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,7 +16,7 @@ from edgecount_runtime.errors import EdgecountError
 from edgecount_runtime.inference.pyramid import MIN_OBJECT_SIZE
 from edgecount_runtime.inference.rule import MAX_SIDE
 from edgecount_runtime.loading import MAX_THREADS
-from edgecount_runtime.media.sources import MAX_RATE, MIN_RATE
+from edgecount_runtime.media.capture import MAX_RATE, MIN_RATE
 from edgecount_runtime.model.card import PRECISIONS, Thresholds
 
 PATH = click.Path(path_type=Path)
@@ -58,10 +61,46 @@ fold_option = click.option(
 )
 
 
-def rate_option(
-    text: str, default: float | None = None
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option("--rate", type=float, callback=_check_rate, default=default, help=text)
+def capture_options(command: Callable[..., None]) -> Callable[..., None]:
+    """How frames are taken from SOURCE. The command gets those that were given, as the dict `capture`."""
+    options = {
+        "rate": click.option(
+            "--rate",
+            type=float,
+            callback=_check_rate,
+            help="Frames a second to take.  [default: 2 from a live source, and all of a file's]",
+        ),
+        "rotate": click.option("--rotate", type=click.Choice([0, 90, 180, 270]), help="Degrees clockwise."),
+        "size": click.option(
+            "--size", metavar="WxH", callback=_parse_size, help="For a V4L2 camera.  [default: 640x480]"
+        ),
+        "fps": click.option(
+            "--fps", type=float, callback=_check_rate, help="A V4L2 camera's own frame rate."
+        ),
+        "ca_file": click.option(
+            "--ca-file",
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            help="A camera's own certificate, or its authority's, in PEM.",
+        ),
+    }
+
+    @wraps(command)
+    def gathering(**arguments: Any) -> None:
+        given = {name: value for name in options if (value := arguments.pop(name)) is not None}
+        command(capture=given, **arguments)
+
+    decorated: Callable[..., None] = gathering
+    for option in reversed(options.values()):
+        decorated = option(decorated)
+    return decorated
+
+
+def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (sides := re.fullmatch(r"([1-9]\d{0,3})[x×]([1-9]\d{0,3})", text.lower())):
+        raise click.BadParameter("must be a width and a height, such as 1280x720")
+    return int(sides[1]), int(sides[2])
 
 
 def _check_rate(ctx: click.Context, param: click.Parameter, rate: float | None) -> float | None:

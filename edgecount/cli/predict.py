@@ -7,10 +7,11 @@ import click
 import cv2
 
 import edgecount
-from edgecount.cli.options import FOLDER, loading_options, rate_option
+from edgecount.cli.options import FOLDER, capture_options, loading_options
 from edgecount_runtime.batch import predict_all
+from edgecount_runtime.errors import OptionError
 from edgecount_runtime.hardware.cores import running_on
-from edgecount_runtime.media.sources import DEFAULT_RATE
+from edgecount_runtime.media.capture import Capture
 from edgecount_runtime.outputs.records import SINKS
 
 log = logging.getLogger(__name__)
@@ -21,17 +22,29 @@ log = logging.getLogger(__name__)
 @loading_options
 @click.option("--format", "output", type=click.Choice(list(SINKS)), default="table")
 @click.option("--draw", type=FOLDER, help="Write annotated images and videos here.")
-@rate_option("Frames a second from a camera or a stream.", DEFAULT_RATE)
-def predict(sources: tuple[str, ...], output: str, draw: Path | None, rate: float, **loading: Any) -> None:
+@click.option("--heads", is_flag=True, help="Also give each head's place, in JSON Lines and CSV.")
+@capture_options
+def predict(
+    sources: tuple[str, ...],
+    output: str,
+    draw: Path | None,
+    heads: bool,
+    capture: dict[str, Any],
+    **loading: Any,
+) -> None:
     """Run a model on images, folders, video files, cameras and stream URLs."""
     if draw and any(source and Path(source).resolve() == draw.resolve() for source in sources):
         raise click.UsageError("--draw needs a folder of its own, or the next run would count the drawings")
     model = edgecount.load(**loading)
+    if heads and not model.card.input.finds_heads:
+        raise OptionError(
+            model.card.name, "gives no heads; leave out --heads, or use a counter that finds them"
+        )
     cv2.setNumThreads(model.threads)
-    write = SINKS[output](sys.stdout, model.card)
+    write = SINKS[output](sys.stdout, model.card, heads)
     failed = False
     with running_on(model.cpus):  # the video decoder's threads too
-        for record in predict_all(model, sources, draw, rate):
+        for record in predict_all(model, sources, Capture(**capture), draw):
             write(record)
             if record.error:
                 log.error("%s", record.error)

@@ -9,7 +9,7 @@ import cv2
 from click.core import ParameterSource
 
 import edgecount
-from edgecount.cli.options import PATH, loading_options, needs_extra, rate_option
+from edgecount.cli.options import PATH, capture_options, loading_options, needs_extra
 from edgecount.registry import MODELS
 from edgecount_runtime.errors import InputError, ModelError, OptionError
 from edgecount_runtime.media.address import Address, public_name
@@ -30,46 +30,51 @@ if TYPE_CHECKING:
     default="table",
     help="A line when a light changes, or a record for each frame.",
 )
-@rate_option("Frames a second from SOURCE.  [default: 2 if it is live, and all of a file's]")
+@capture_options
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="For SOURCE's page; 0 takes any.  [default: 8780]"
 )
 def watch(
-    source: str | None, config: Path | None, output: str, rate: float | None, port: int | None, **loading: Any
+    source: str | None,
+    config: Path | None,
+    output: str,
+    capture: dict[str, Any],
+    port: int | None,
+    **loading: Any,
 ) -> None:
     """Watch a camera, a stream URL or a video file; or, with --config, a whole site."""
     if (source is None) == (config is None):
         raise click.UsageError("Give either SOURCE or --config.")
     if source and source.lower().endswith(".toml"):
         raise click.UsageError("A site file needs --config before it.")
-    if config and (rate, port) != (None, None):
-        raise click.UsageError("With --config, set rate and port in that file.")
+    if config and (capture or port is not None):
+        raise click.UsageError("With --config, set the cameras and the port in that file.")
     with needs_extra("live"):
         from edgecount_runtime.live.monitor import Monitor
         from edgecount_runtime.live.wiring import open_outputs
 
-    site, model = _from_config(config, loading) if config else _from_source(source or "", rate, port, loading)
+    site, model = (
+        _from_config(config, loading) if config else _from_source(source or "", capture, port, loading)
+    )
     cv2.setNumThreads(1)  # the cameras' threads already share out the cores
-    # Otherwise OpenCV opens one source at a time, and a camera that stalls holds up the others.
-    os.environ.setdefault("OPENCV_FFMPEG_IS_THREAD_SAFE", "1")
     monitor = Monitor(site.cameras, model)
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: monitor.stop())
     with open_outputs(site, model.card, output, on_hang_up=None if config else monitor.stop) as outputs:
         status = int(not monitor.run(outputs))
     if monitor.unfinished:
-        # Python would wait for threads that are inside OpenCV or an engine, or abort under them.
+        # Python would wait for threads that are inside FFmpeg or an engine, or abort under them.
         os._exit(status)
     sys.exit(status)
 
 
 def _from_source(
-    source: str, rate: float | None, port: int | None, loading: Any
+    source: str, capture: dict[str, Any], port: int | None, loading: Any
 ) -> tuple["Site", "Predictor"]:
     from edgecount_runtime.live.site import Camera, Site, Web
 
     try:
-        camera = Camera("camera", Address(source), rate=rate)
+        camera = Camera("camera", Address(source), **capture)
     except ValueError as error:
         raise InputError(public_name(source), str(error).removeprefix("source: ")) from None
     return Site([camera], web=None if port is None else Web(port=port)), edgecount.load(**loading)

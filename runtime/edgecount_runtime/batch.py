@@ -14,9 +14,10 @@ import cv2
 
 from edgecount_runtime.errors import FileError, InputError
 from edgecount_runtime.files import write_file
+from edgecount_runtime.media.capture import Capture
 from edgecount_runtime.media.images import read_image
-from edgecount_runtime.media.sources import DEFAULT_RATE, Input, expand
-from edgecount_runtime.media.video import VideoFrame, read_video, writing_video
+from edgecount_runtime.media.sources import Input, expand, read_frames
+from edgecount_runtime.media.video import VideoFrame, writing_video
 from edgecount_runtime.outputs.draw import annotate
 from edgecount_runtime.outputs.records import Record
 from edgecount_runtime.pool import PredictorPool
@@ -41,36 +42,36 @@ class Drawings:
 
 
 def predict_all(
-    model: Predictor, sources: Iterable[str], draw: Path | None = None, rate: float = DEFAULT_RATE
+    model: Predictor, sources: Iterable[str], capture: Capture, draw: Path | None = None
 ) -> Iterator[Record]:
-    """A live source gives `rate` records a second, until it is lost."""
+    """A record for each image, frame and failure, in order. A live source goes on until it is lost."""
     pool, drawings = PredictorPool(model), Drawings(draw) if draw else None
     for are_videos, items in groupby(expand(sources, skip=draw), lambda item: item.is_video):
         if not are_videos:
-            yield from _predict_images(pool, items, drawings)
+            yield from _predict_images(pool, items, capture, drawings)
             continue
         for item in items:
             try:
-                yield from _predict_video(pool, item, drawings, rate)
+                yield from _predict_video(pool, item, capture, drawings)
             except FileError as error:
-                yield Record(item.source, error=str(error))
+                yield Record(str(item.source), error=str(error))
             except (OSError, cv2.error) as error:
                 yield _not_drawn(item, draw or "", error)
 
 
-class _Seen(NamedTuple):
+class _Predicted(NamedTuple):
     item: Input
     record: Record
     drawing: bytes | Exception | None = None
 
 
 def _predict_images(
-    pool: PredictorPool, items: Iterator[Input], drawings: Drawings | None
+    pool: PredictorPool, items: Iterator[Input], capture: Capture, drawings: Drawings | None
 ) -> Iterator[Record]:
     first = list(islice(items, 2))
-    look = partial(_look_at_image, draw=bool(drawings))
+    predict = partial(_predict_image, capture=capture, draw=bool(drawings))
     # Drawings are named here, in order, so that two threads cannot choose one name.
-    for item, record, drawing in pool.map(look, chain(first, items), alone=len(first) == 1):
+    for item, record, drawing in pool.map(predict, chain(first, items), alone=len(first) == 1):
         if not drawings or drawing is None:
             yield record
             continue
@@ -85,21 +86,24 @@ def _predict_images(
             yield replace(record, drawing=path)
 
 
-def _look_at_image(model: Predictor, item: Input, *, draw: bool) -> _Seen:
+def _predict_image(model: Predictor, item: Input, *, capture: Capture, draw: bool) -> _Predicted:
+    name, path = str(item.source), item.source.reveal()
     try:
         if item.error:
             raise item.error
-        record = Record(item.source, result := model(item.source))
+        record = Record(name, result := model(capture.upright(model.decode(path))))
         # A second, full-size decode: drawing must not change the result.
-        frame = read_image(item.source).frame if draw else None
+        frame = capture.upright(read_image(path, square_pixels=True).frame) if draw else None
     except FileError as error:
-        return _Seen(item, Record(item.source, error=str(error)))
+        return _Predicted(item, Record(name, error=str(error)))
     if frame is None:
-        return _Seen(item, record)
+        return _Predicted(item, record)
     try:
-        return _Seen(item, record, cv2.imencode(_drawing_suffix(item), annotate(frame, result))[1].tobytes())
+        return _Predicted(
+            item, record, cv2.imencode(_drawing_suffix(item), annotate(frame, result))[1].tobytes()
+        )
     except cv2.error as error:
-        return _Seen(item, record, error)
+        return _Predicted(item, record, error)
 
 
 def _drawing_suffix(item: Input) -> str:
@@ -108,40 +112,38 @@ def _drawing_suffix(item: Input) -> str:
 
 
 def _not_drawn(item: Input, place: str | Path, error: Exception) -> Record:
-    return Record(item.source, error=f"{item.source}: not drawn: {FileError(place, error)}")
+    return Record(str(item.source), error=f"{item.source}: not drawn: {FileError(place, error)}")
 
 
 def _predict_video(
-    pool: PredictorPool, item: Input, drawings: Drawings | None, rate: float
+    pool: PredictorPool, item: Input, capture: Capture, drawings: Drawings | None
 ) -> Iterator[Record]:
     drawing = drawings.path_for(item.name, ".mp4") if drawings else None
-    if item.stream:
-        from edgecount_runtime.media.stream import read_stream
+    frames, is_live = read_frames(item.source, capture, pool.model.threads), item.source.is_live
 
-        frames = read_stream(item.stream, rate)
-    else:
-        frames = read_video(item.source, pool.model.threads)
-
-    def look(model: Predictor, current: VideoFrame) -> tuple[VideoFrame, Result]:
+    def predict(model: Predictor, current: VideoFrame) -> tuple[VideoFrame, Result]:
         result = model(current.frame)
         return current._replace(frame=annotate(current.frame, result)) if drawing else current, result
 
     with ExitStack() as stack:
         add_frame, failure = None, None
         try:
-            for current, result in pool.map(look, frames, alone=bool(item.stream)):
+            for current, result in pool.map(predict, frames, alone=is_live):
                 try:
                     if drawing:
                         add_frame = add_frame or stack.enter_context(writing_video(drawing, current))
-                except OSError as error:
+                        add_frame(current.frame, current.seconds)
+                except OSError as error:  # the results go on without their drawing
                     drawing, failure = None, error
-                if add_frame:
-                    add_frame(current.frame, current.seconds)
-                yield Record(item.source, result, None, current.number, round(current.seconds, 3), drawing)
+                yield Record(
+                    str(item.source), result, None, current.number, round(current.seconds, 3), drawing
+                )
         except BaseException as error:
             # Keep the drawing of the frames that there were. An interruption is how a live source ends.
-            if isinstance(error, InputError) or (item.stream and not isinstance(error, Exception)):
+            if not failure and (
+                isinstance(error, InputError) or (is_live and not isinstance(error, Exception))
+            ):
                 stack.close()
             raise
-    if failure:
-        raise failure
+        if failure:
+            raise failure

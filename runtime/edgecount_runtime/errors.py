@@ -2,16 +2,21 @@
 
 import os
 
+from edgecount_runtime.redaction import lacks_scheme, public_name
+
 
 class EdgecountError(Exception):
     """Base of every expected failure."""
 
 
 class FileError(EdgecountError):
-    """A failure that one file, folder or argument caused."""
+    """A failure that one file, folder or argument caused. It shows no URL's password."""
 
     def __init__(self, source: str | os.PathLike[str], cause: object) -> None:
-        super().__init__(os.fspath(source), describe(cause))
+        name = os.fspath(source)
+        if isinstance(cause, FileNotFoundError) and lacks_scheme(name):
+            cause = "is not a file; a camera's URL starts with rtsp:// or http://"
+        super().__init__(public_name(name), describe(cause))
 
     def __str__(self) -> str:
         return ": ".join(self.args)
@@ -19,6 +24,10 @@ class FileError(EdgecountError):
 
 class InputError(FileError, ValueError):
     """An image, video, array or data set that cannot be used."""
+
+
+class LoginError(InputError):
+    """A camera refused its user or password."""
 
 
 class ModelError(FileError):

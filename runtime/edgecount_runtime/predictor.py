@@ -4,6 +4,7 @@ import copy
 import os
 
 import msgspec
+from PIL.Image import Image
 
 from edgecount_runtime.engines import ENGINES, Outputs
 from edgecount_runtime.errors import EdgecountError, OptionError
@@ -23,11 +24,11 @@ class Predictor:
         with running_on(cpus):
             self.session = ENGINES[file.engine].open(file.path, threads, careful=file.card.careful)
 
-    def __call__(self, image: str | os.PathLike[str] | Frame) -> Result:
+    def __call__(self, image: str | os.PathLike[str] | Image | Frame) -> Result:
         """Predict on one picture.
 
         Args:
-            image: The path of an image file, or a uint8 BGR array as OpenCV gives.
+            image: The path of an image file, a PIL image, or a uint8 BGR array as OpenCV gives.
 
         Returns:
             A `DensityResult`, a `LevelResult` or a `DetectionResult`, by the model's task.
@@ -55,9 +56,9 @@ class Predictor:
         return other
 
     def decode(self, path: str | os.PathLike[str]) -> Frame:
-        return read_image(path, self.card.input.needed_side).frame
+        return read_image(path, self.card.input.needed_side, square_pixels=True).frame
 
-    def preprocess(self, frame: Frame) -> Frame:
+    def preprocess(self, frame: Image | Frame) -> Frame:
         return self.card.input.fit(check_frame(frame))
 
     def network(self, fitted: Frame) -> Outputs:

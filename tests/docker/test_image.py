@@ -45,7 +45,7 @@ def test_the_image_is_small_arm64_and_not_root(tmp_path):
     tool = qemu.require_tools()
     (image,) = json.loads(run(tool, "image", "inspect", qemu.IMAGE).stdout)
     assert (image["Architecture"], image["Config"]["User"]) == ("arm64", "1000:1000")
-    assert image["Size"] <= 400e6
+    assert image["Size"] <= 420e6
     qemu.unpack_image(tool, tmp_path)
     assert not list(tmp_path.glob(f"{qemu.SITE_PACKAGES}/torch*"))
 

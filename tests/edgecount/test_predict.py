@@ -10,8 +10,12 @@ import numpy as np
 import pytest
 
 from edgecount_runtime.engines import ENGINES
+from edgecount_runtime.inference.tiling import Tiles
 from edgecount_runtime.media.synthetic import generated_frame
+from edgecount_runtime.model.card import Card
 from edgecount_runtime.outputs.draw import LEVEL_COLOURS
+from edgecount_runtime.outputs.records import SINKS, Record
+from edgecount_runtime.results import DensityResult
 from support import EDGECOUNT, records, run, without, write_video
 
 
@@ -191,6 +195,8 @@ def test_a_real_h264_video(cli, data):
     [
         ["predict"],
         ["predict", "x", "--threshold", 1],
+        ["predict", "x", "--model", "mcnet", "--heads"],
+        ["predict", "x", "--rotate", 45],
         ["predict", "x", "--threads", "0"],
         ["train", "--data"],
     ],
@@ -208,6 +214,45 @@ def test_a_missing_extra_is_named(tmp_path, arguments, extra):
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     assert f'pip install ".[{extra}]"' in line
+
+
+def test_one_image_needs_no_video_library(tmp_path, photo):
+    env = without(tmp_path, "av")
+    assert run(*EDGECOUNT, "predict", photo, "--model", "mcnet", env=env).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["watch", "rtsp://a:hunter2@127.0.0.1/1", "rtsp://a:hunter2@127.0.0.1/2"],
+        ["watch", "--config=rtsp://a:hunter2@127.0.0.1/1"],
+        ["predict", "x.jpg", "--engine", "http://127.0.0.1/?pwd=hunter2"],
+        ["predict", "x.jpg", "--model", "rtsp://a:hunter2@127.0.0.1/1"],
+        ["predict", "a:hunter2@127.0.0.1/1", "127.0.0.1/video.cgi?pwd=hunter2", "--format", "csv"],
+        ["predict", "a:hunter2@127.0.0.1/1.mp4", "--format", "jsonl"],
+        ["bench", "--model", "mcnet", "--input", "rtsp://a:hunter2@127.0.0.1/1"],
+        ["rtsp://a:hunter2@127.0.0.1/1"],
+    ],
+)
+def test_a_misplaced_url_shows_no_password(cli, arguments):
+    result = cli(*arguments)
+    assert result.exit_code in (1, 2)
+    assert "127.0.0.1" in result.stderr
+    assert "hunter2" not in result.stdout + result.stderr
+
+
+def test_a_file_that_is_named_like_a_login_keeps_its_name(cli, photo):
+    name = shutil.copy(photo, "12:30@gate.jpg")
+    assert records(cli("predict", name, "--model", "mcnet", "--format", "jsonl").stdout)[0]["source"] == name
+
+
+@pytest.mark.parametrize("output", SINKS)
+def test_heads_are_written_only_on_request_and_never_in_the_table(output):
+    card = Card(name="heads", task="density", input=Tiles(64, 64, step=8, cell=8, tile=64, margin=8))
+    result = DensityResult(1.0, "low", np.ones((1, 1), np.float32), np.array([[123, 45, 6, 0.5]], np.float32))
+    for heads in False, True:
+        SINKS[output](text := io.StringIO(), card, heads)(Record("a.jpg", result))
+        assert ("123" in text.getvalue()) == (heads and output != "table")
 
 
 def test_info_says_which_cameras_a_model_knows(cli):

@@ -10,6 +10,8 @@ from edgecount_runtime.media.address import Address
 from edgecount_runtime.media.video import read_video
 from live_support import scene
 
+_rng = np.random.default_rng(0)
+
 
 def statuses(frames, step=1, **settings):
     camera = Camera("camera", Address("clip.mp4"), **settings)
@@ -58,6 +60,38 @@ def test_a_cycle_of_compressed_copies_is_frozen(street):
     assert statuses([cv2.imdecode(copy, cv2.IMREAD_COLOR) for copy in copies] * 5)[-1] == "frozen"
 
 
-def test_a_quiet_scene_is_believed_for_minutes():
-    assert statuses([scene() for _ in range(31)], step=10) == ["ok"] * 30 + ["frozen"]
-    assert set(statuses([scene(number // 20) for number in range(40)], step=10)) == {"ok"}
+def test_a_quiet_scene_is_believed_however_long_nobody_moves():
+    quiet = [scene() for _ in range(31)]
+    assert set(statuses(quiet, step=100)) == {"ok"}
+    assert statuses(quiet, step=10, still_after=300) == ["ok"] * 30 + ["frozen"]
+
+
+def noisy(frame, sigma):
+    return np.clip(frame + _rng.normal(0, sigma, frame.shape[:2])[..., None], 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (640, 480), (320, 240), (160, 120)])
+@pytest.mark.parametrize("sigma", [12, 60])
+def test_no_signal_is_not_counted(size, sigma):
+    frames = [noisy(np.full((*size[::-1], 3), 128), sigma) for _ in range(3)]
+    compressed = [
+        cv2.imdecode(cv2.imencode(".jpg", one, [cv2.IMWRITE_JPEG_QUALITY, 30])[1], 1) for one in frames
+    ]
+    enlarged = [with_clock(cv2.resize(one, (640, 480))) for one in frames]
+    assert "ok" not in statuses(frames) + statuses(compressed) + statuses(enlarged)[1:]
+
+
+def test_too_dark_is_unknown_and_dim_and_noisy_is_not(data, street):
+    mall = [cv2.imread(str(path)) for path in sorted(data.glob("samples/mall/frames/*"))[:3]]
+    for frames in mall, street[:3]:
+        for gain, sigma in (0.5, 15), (0.5, 25), (0.3, 8):
+            assert set(statuses(noisy(one * gain, sigma) for one in frames)) == {"ok"}
+        for gain, sigma in (0.13, 0), (0.1, 8), (0.05, 25):
+            assert "ok" not in statuses(with_clock(noisy(one * gain, sigma)) for one in frames)
+
+
+def test_a_packed_crowd_is_not_noise(data):
+    crowds = [*data.glob("samples/ucf*/**/*.jpg"), *data.glob("samples/shanghaitech/**/*.jpg")]
+    assert crowds
+    for crowd in (cv2.resize(cv2.imread(str(path)), (640, 480)) for path in crowds):
+        assert statuses([noisy(crowd, 4), noisy(crowd, 4)])[-1] == "ok"

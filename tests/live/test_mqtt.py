@@ -2,10 +2,13 @@ import json
 import os
 import re
 import socket
+import ssl
+from pathlib import Path
 
 import jinja2
 import pytest
 
+from edgecount_runtime.outputs.mqtt.settings import Mqtt
 from live_support import camera_table, halves, mqtt_table, scene
 from support import run, tool
 from watch_bench.rig import PASSWORD, Subscriber, free_port, start_broker, until
@@ -30,7 +33,7 @@ def test_states_availability_and_a_broker_restart(watch, mjpeg, broker, keep):
         listener.next("site/status", "online")
         state = json.loads(listener.next(left).text)
         assert state.pop("timestamp") == pytest.approx(running.next()["timestamp"], abs=60)
-        assert state == {"level": "medium", "count": 3, "people_per_m2": 1.5, "status": "ok"}
+        assert state == {"level": "medium", "count": 3, "people": 3, "people_per_m2": 1.5, "status": "ok"}
         listener.next("site/a%2Fb %231/站 50%25%0A", '"count": 12')
     assert keep(Subscriber(broker)).next("site/status") == ("site/status", "online", True)
     assert running.stop() == 0
@@ -60,6 +63,8 @@ def test_home_assistant_is_told_again_when_it_restarts(watch, mjpeg, broker, kee
     assert len({sensor["unique_id"] for sensor in sensors(first).values()}) == 5
     assert {sensor["availability_topic"] for sensor in sensors(first).values()} == {"site/status"}
 
+    assert {sensor["expire_after"] for sensor in sensors(first).values()} == {16}
+
     def values(status):
         return {
             name: jinja2.Template(sensor["value_template"]).render(
@@ -70,13 +75,48 @@ def test_home_assistant_is_told_again_when_it_restarts(watch, mjpeg, broker, kee
 
     assert values("ok") == {
         "{{ 1 }} level": "medium",
-        "{{ 1 }} count": "3.0",
+        "{{ 1 }} count": "3",
         "{{ 1 }} density": "1.5",
         "b level": "medium",
-        "b count": "12.0",
+        "b count": "12",
     }
     mjpeg.picture = lambda: scene() * 0
     assert set(values("covered").values()) == {"None"}
+
+
+def test_home_assistant_with_another_prefix_still_starts_on_its_own_topic(watch, mjpeg, broker, keep):
+    first = keep(Subscriber(broker, "other/#"))
+    watch(camera_table(mjpeg.url), mqtt_table(broker.port, 'discovery_prefix = "other"'))
+    until(lambda: len(first.messages) == 2)
+    first.client.publish("homeassistant/status", "online")
+    until(lambda: len(first.messages) == 4)
+
+
+def test_an_authority_with_no_key_usage_is_trusted_under_strict_defaults(keep, tmp_path, monkeypatch):
+    def openssl(arguments):
+        run(tool("openssl"), *arguments.split(), check=True)
+
+    def as_python_3_13(default=ssl.create_default_context, **options):
+        context = default(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    openssl(f"req -x509 -extensions v3_ca {key} -subj /CN=authority -keyout ca.key -out ca.crt")
+    openssl(f"req {key} -subj /CN=localhost -keyout server.key -out server.csr")
+    openssl("x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -out server.crt")
+    port = free_port()
+    keep(start_broker(tmp_path, f"listener {port} 127.0.0.1", "certfile server.crt", "keyfile server.key"))
+
+    def shake_hands(context):
+        context.wrap_socket(
+            socket.create_connection(("127.0.0.1", port)), server_hostname="localhost"
+        ).close()
+
+    with pytest.raises(ssl.SSLCertVerificationError):
+        shake_hands(as_python_3_13(cafile="ca.crt"))
+    monkeypatch.setattr(ssl, "create_default_context", as_python_3_13)
+    shake_hands(Mqtt("localhost", tls=True, ca_file=Path("ca.crt")).tls_context())
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ def test_a_file_gives_predicts_record_for_every_frame_and_stores_nothing(cli, tm
 def test_a_file_at_a_rate_in_zones_and_a_fault_is_forgotten(watch):
     clip = film([scene(5, 1)] * 4 + [scene() * 0] * 2 + [scene(1, 12)] * 2)
     done = watch(camera_table(clip, rate=5, smoothing=60, hold=60), halves())
-    assert done.wait() == 0, done.log
+    assert done.wait() == 0
     assert [(one["frame"], one["status"], one["level"], one.get("count")) for one in done.records] == [
         (0, "ok", "low", 6),
         (2, "ok", "low", 6),
@@ -129,12 +129,35 @@ def test_mjpeg_stalls_freezes_is_covered_and_changes_size(watch, mjpeg):
         mjpeg.picture = picture
         assert running.next(status=status)["zones"] == {"left": UNKNOWN, "right": UNKNOWN}
         mjpeg.picture = working
-    for scale, people in (2, 4), (0.5, 6):
-        mjpeg.picture = lambda scale=scale, people=people: cv2.resize(
-            scene(people, 1), None, fx=scale, fy=scale
-        )
+    for size, people in ((384, 256), 4), ((96, 160), 6):
+        mjpeg.picture = lambda size=size, people=people: scene(people, 1, size)
         zones = running.next(status="ok", count=people + 1)["zones"]
         assert (zones["left"]["count"], zones["right"]["count"]) == (people, 1)
+
+
+def test_a_reading_goes_stale_however_long_the_timeout(watch, mjpeg):
+    running = watch(camera_table(mjpeg.url, timeout=600, stale_after=1))
+    running.next(status="ok")
+    working, mjpeg.picture = mjpeg.picture, lambda: None
+    assert running.next(status="stale")["zones"] == {"all": UNKNOWN}
+    mjpeg.picture = working
+    running.next(status="ok", count=15)
+
+
+def test_an_outage_is_not_time_spent_frozen(watch, mjpeg):
+    mjpeg.picture = still = scene(3, 12).copy
+    running = watch(camera_table(mjpeg.url, timeout=1, frozen_after=0.9))
+    running.next(status="frozen")
+    mjpeg.picture = lambda: None
+    running.next(status="lost")
+    mjpeg.picture = still
+    running.next(status="ok")
+
+
+def test_a_camera_on_its_side_is_turned_before_its_zones_are_read(watch):
+    done = watch(camera_table(film([np.rot90(scene(5, 1)).copy()]), rotate=90), halves())
+    assert done.wait() == 0
+    assert [zone["count"] for zone in done.records[0]["zones"].values()] == [5, 1]
 
 
 def test_a_silent_camera_holds_up_neither_another_nor_the_end(watch, mjpeg, keep):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from matplotlib.path import Path as Outline
 
 from edgecount_runtime.analytics.polygons import WHOLE_FRAME, coverage
+from edgecount_runtime.analytics.smoothing import WholeCount
 from edgecount_runtime.analytics.zones import Zone, ZoneReading
 from edgecount_runtime.live.site import Camera
 from edgecount_runtime.live.zone_meter import ZoneMeter
@@ -115,3 +116,13 @@ def test_by_default_noise_at_a_threshold_does_not_flicker_and_a_crowd_soon_shows
     shown = lights(meter(counter), counts(*np.random.default_rng(0).normal(9.5, 1, 120), *[40] * 6))
     assert sum(a != b for a, b in pairwise(shown[:120])) <= 2
     assert shown.endswith("h")
+
+
+@pytest.mark.parametrize(("mean", "sigma"), [(0.4, 0.15), (3.5, 0.2), (35.5, 0.6)])
+def test_a_whole_count_rests_in_noise_and_follows_a_change(mean, sigma):
+    steady = WholeCount()
+    shown = [
+        steady(count, n / 2) for n, count in enumerate(np.random.default_rng(0).normal(mean, sigma, 600))
+    ]
+    assert sum(a != b for a, b in pairwise(shown)) <= 3
+    assert [steady(*one) for one in [(80, 300.5), (83, 301), (83, 331), (None, 332)]] == [80, 80, 83, None]

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from edgecount import InputError
 from edgecount_runtime.media.images import read_image
 from edgecount_runtime.media.synthetic import generated_frame
+from support import run, tool
 
 NEEDED_SIDE = 227
 
@@ -54,6 +55,39 @@ def test_sixteen_bits_read_as_eight(frame, name, grey):
     wanted = frame[..., [0, 0, 0]] if grey else frame
     cv2.imwrite(name, (frame[..., 0] if grey else frame).astype(np.uint16) * 257)
     assert np.array_equal(read_image(name).frame, wanted)
+
+
+@pytest.mark.parametrize("name", ["deep.png", "deep.tif", "deep.ppm"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_fewer_bits_in_a_sixteen_bit_file_read_as_eight(frame, name, bits):
+    deep = np.rint(frame * ((2**bits - 1) / 255)).astype(np.uint16)
+    deep[0, 0] = 65535  # a stuck pixel
+    cv2.imwrite(name, deep)
+    assert np.array_equal(read_image(name).frame[1:], frame[1:])
+
+
+@pytest.mark.parametrize("white", [63, 1023, 4095, 5000])
+def test_a_pgm_is_as_bright_as_its_maxval_says(frame, white):
+    dim = frame[:40, :60, 0] // 5
+    samples = np.rint(dim * (white / 255)).astype(">u2" if white > 255 else "u1")
+    Path("dim.pgm").write_bytes(b"P5\n# a comment\n60 40\n%d\n" % white + samples.tobytes())
+    assert np.abs(read_image("dim.pgm").frame[..., 0].astype(int) - dim).max() <= 2
+
+
+def test_floats_are_read_where_their_range_is_clear(frame):
+    for white in 1, 255:
+        cv2.imwrite("float.tif", (frame[..., 0] * (white / 255)).astype(np.float32))
+        assert np.array_equal(read_image("float.tif").frame[..., 0], frame[..., 0])
+    cv2.imwrite("float.tif", frame[..., 0].astype(np.float32) / 50 - 2)
+    with pytest.raises(InputError, match="unclear range"):
+        read_image("float.tif")
+
+
+@pytest.mark.parametrize("name", ["still.jpg", "still.png"])
+def test_a_still_of_squeezed_video_is_unsqueezed_on_request(photo, frame, name):
+    run(tool("ffmpeg"), "-i", photo, "-vf", "scale=180:640,setsar=2", name, check=True)
+    assert read_image(name).frame.shape == (640, 180, 3)
+    assert read_image(name, square_pixels=True).frame.shape == frame.shape
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import edgecount
 from edgecount_runtime.engines import ENGINES
@@ -17,6 +18,18 @@ def test_a_path_and_its_array_give_one_result(model, photo):
     assert result == model(str(photo)) == model(cv2.imread(str(photo)))
     assert result.level == max(result.scores, key=result.scores.get)
     assert sum(result.scores.values()) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_pil_image_gives_the_result_of_its_file(model, frame):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    picture = Image.fromarray(frame[..., ::-1])
+    deep = Image.fromarray(frame[..., 0].astype(np.uint16) * 16)
+    for image in picture, picture.convert("L"), picture.convert("RGBA"), picture.convert("P"), deep:
+        image.save("image.png", exif=exif, compress_level=0)
+        with Image.open("image.png") as opened:
+            assert model(opened) == model("image.png")
+    assert model(picture) == model(frame)
 
 
 def test_views_of_arrays_are_read_as_their_values(model, frame):

@@ -1,45 +1,99 @@
-"""Whether a camera's picture can be believed."""
+"""Whether a camera's picture can be counted."""
 
 from collections import deque
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
+import numpy as np
+from numpy.typing import NDArray
 
 from edgecount_runtime.media.images import Frame
 
-Status = Literal["ok", "covered", "frozen", "lost", "off"]
+Status = Literal["ok", "covered", "noise", "frozen", "stale", "lost", "off"]
 """`off` is before the first frame, and after a file's or the command's end."""
 
-_MOTION = 16  # grey levels in a thumbnail: above what compression does to a still picture
+Grey = NDArray[Any]
+
+_FINE, _THUMBNAIL, _COARSE = (256, 192), (64, 48), (16, 12)
+_DETAILED_SHARE = 0.1
+"""A clock printed on a blank picture gives less."""
+_DARK = 36
+"""The grey level that the brightest twentieth of a picture must reach. Below it, most people are missed."""
+_RECOVERY = 1.15
+"""By how much a covered picture must pass those limits, so that the status does not flicker at dusk."""
+_MOTION = 16
+"""Grey levels in a thumbnail: above what compression does to a still picture."""
 
 
 class Health:
+    """Judges one camera's frames in turn. After an outage, start a new one."""
+
     def __init__(self, min_detail: float, frozen_after: float, still_after: float) -> None:
         self._min_detail, self._frozen_after, self._still_after = min_detail, frozen_after, still_after
-        self._still: Frame | None = None
+        self._still: Grey | None = None
+        self._last_detail: Grey | None = None
         self._seen: deque[int] = deque(maxlen=256)
         self._moved = self._renewed = 0.0
         self._covered = False
 
     def check(self, frame: Frame, seconds: float) -> Status:
         # Sampling first makes the averaging, which removes sensor noise, cheap at any size.
-        grey = cv2.cvtColor(cv2.resize(frame, (256, 192)), cv2.COLOR_BGR2GRAY)
-        thumbnail = cv2.resize(grey, (64, 48), interpolation=cv2.INTER_AREA)
-        frozen = self._is_frozen(thumbnail, seconds)
-        detailed = cv2.absdiff(thumbnail, cv2.blur(thumbnail, (3, 3))) >= self._min_detail
-        # A clock printed on a dark picture gives less than this. The two shares stop flicker at dusk.
-        self._covered = bool(detailed.mean() < (0.12 if self._covered else 0.1))
-        return "covered" if self._covered else "frozen" if frozen else "ok"
+        fine = cv2.cvtColor(cv2.resize(frame, _FINE), cv2.COLOR_BGR2GRAY)
+        thumbnail = cv2.resize(fine.astype(np.float32), _THUMBNAIL, interpolation=cv2.INTER_AREA)
+        frozen = self._is_frozen(fine, thumbnail, seconds)
+        if self._min_detail:
+            detail = _detail(thumbnail)
+            before, self._last_detail = self._last_detail, detail
+            if self._is_covered(thumbnail, detail):
+                return "covered"
+            if _is_noise(fine, thumbnail, detail, before):
+                return "noise"
+        return "frozen" if frozen else "ok"
 
-    def _is_frozen(self, thumbnail: Frame, seconds: float) -> bool:
-        """A sensor never repeats itself exactly. An encoder can hide that, but it cannot add motion."""
+    def _is_covered(self, thumbnail: Grey, detail: Grey) -> bool:
+        margin = _RECOVERY if self._covered else 1
+        detailed, bright = (
+            np.mean(abs(detail) >= self._min_detail - 0.5),
+            np.mean(thumbnail >= _DARK * margin),
+        )
+        self._covered = bool(detailed < _DETAILED_SHARE * margin or bright < 0.05)
+        return self._covered
+
+    def _is_frozen(self, fine: Grey, thumbnail: Grey, seconds: float) -> bool:
+        """A sensor never repeats itself exactly, however quiet the scene."""
         if self._still is None or cv2.norm(thumbnail, self._still, cv2.NORM_INF) > _MOTION:
             self._still, self._moved = thumbnail, seconds
             self._seen.clear()
         # Compressed, one picture can become a cycle of several.
-        if (digest := hash(thumbnail.tobytes())) not in self._seen:
+        if (digest := hash(fine.tobytes())) not in self._seen:
             self._seen.append(digest)
             self._renewed = seconds
-        return 0 < self._frozen_after <= seconds - self._renewed or (
-            0 < self._still_after <= seconds - self._moved
-        )
+        repeats = 0 < self._frozen_after <= seconds - self._renewed
+        return repeats or 0 < self._still_after <= seconds - self._moved
+
+
+def _is_noise(fine: Grey, thumbnail: Grey, detail: Grey, detail_before: Grey | None) -> bool:
+    """Averaging 4×4 pixels leaves a quarter of noise's detail, and more of a scene's than there was.
+
+    A packed crowd is between the two, at about a half, but unlike noise it stays from frame to frame.
+    """
+    coarse = cv2.resize(thumbnail, _COARSE, interpolation=cv2.INTER_AREA)
+    in_fine, in_thumbnail, in_coarse = map(_typical, (_detail(fine)[::3, ::3], detail, _detail(coarse)))
+    if in_coarse >= 0.6 * in_thumbnail:
+        return False
+    if in_thumbnail < 0.38 * in_fine:
+        return True
+    if detail_before is None:  # coarse noise or a packed crowd: the next frame will tell
+        return in_thumbnail < 4 * in_fine
+    return _typical(detail - detail_before) > 1.15 * in_thumbnail  # √2 where nothing stays
+
+
+def _detail(grey: Grey) -> Grey:
+    """How far each pixel is from its surroundings."""
+    exact = grey.astype(np.float32, copy=False)
+    return np.asarray(exact - cv2.blur(exact, (3, 3)))
+
+
+def _typical(detail: Grey) -> float:
+    """The median, which printed text and black bars do not sway."""
+    return float(np.median(abs(detail)))

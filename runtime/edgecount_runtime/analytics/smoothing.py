@@ -46,3 +46,25 @@ class SteadyLevel:
         if self._level is None or (level != self._level and seconds - self._changed >= self._hold):
             self._level, self._changed = level, seconds
         return self._level
+
+
+class WholeCount:
+    """A count in whole people, which follows a large change at once and a slight one only if it lasts.
+
+    It is a cumulative sum: the difference beyond rounding adds up, in person-seconds, until it passes a limit.
+    """
+
+    def __init__(self) -> None:
+        self._shown: int | None = None
+        self._sum = self._seconds = 0.0
+
+    def __call__(self, count: float | None, seconds: float) -> int | None:
+        elapsed, self._seconds = seconds - self._seconds, seconds
+        if count is not None and self._shown is not None:
+            # A larger crowd's count is noisier, so the allowance and the limit grow with it.
+            excess = abs(count - self._shown) - (0.6 + 0.02 * self._shown)
+            self._sum = max(0, self._sum + excess * elapsed)
+            if self._sum < 0.5 + 0.1 * self._shown:
+                return self._shown
+        self._shown, self._sum = None if count is None else round(count), 0
+        return self._shown

@@ -1,33 +1,37 @@
 """One camera's frames to readings."""
 
-import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
 from edgecount_runtime.analytics.health import Health, Status
 from edgecount_runtime.analytics.zones import ZoneReading
-from edgecount_runtime.errors import InputError
+from edgecount_runtime.errors import InputError, LoginError
 from edgecount_runtime.live.site import Camera
 from edgecount_runtime.live.zone_meter import ZoneMeter
-from edgecount_runtime.media.sources import DEFAULT_RATE
-from edgecount_runtime.media.stream import read_stream
-from edgecount_runtime.media.video import VideoFrame, read_video
+from edgecount_runtime.media.sources import read_frames
+from edgecount_runtime.media.video import VideoFrame
 from edgecount_runtime.outputs.output import Reading
 from edgecount_runtime.predictor import Predictor
 
-_RETRY_SECONDS = 1
+RETRY_SECONDS = 1, 2, 4
+LOGIN_RETRY_SECONDS = 60, 240, 960, 1800
+"""Cameras lock an account after about five wrong passwords in half an hour."""
+
+_STEADY_SECONDS = 10
+"""A connection that lasts so long starts the back-off afresh."""
 
 
 def read_camera(camera: Camera, model: Predictor) -> Iterator[Reading]:
     """A reading for each frame and each failure. A file ends; a live source is tried for ever."""
     meters = {zone.name: ZoneMeter(zone, camera, model) for zone in camera.zones}
-    health = Health(camera.min_detail, camera.frozen_after, camera.still_after)
+    health = None
     for current in _live_frames(camera) if camera.source.is_live else _file_frames(camera, model.threads):
         if isinstance(current, InputError):
-            reading = replace(blank_reading(camera, "lost"), error=str(current))
+            reading, health = replace(blank_reading(camera, "lost"), error=str(current)), None
         else:
             frame, number, seconds, _ = current
+            health = health or Health(camera.min_detail, camera.frozen_after, camera.still_after)
             reading = blank_reading(camera, health.check(frame, seconds))
             reading = replace(reading, picture=frame, frame=number, time=round(seconds, 3))
             if reading.status == "ok":
@@ -54,28 +58,30 @@ def blank_reading(camera: Camera, status: Status) -> Reading:
 
 def _live_frames(camera: Camera) -> Iterator[VideoFrame | InputError]:
     """Numbers and times run on from one connection to the next."""
-    start, number = time.monotonic(), 0
+    start, number, failures, refusals = time.monotonic(), 0, 0, 0
     while True:
-        retry = time.monotonic() + _RETRY_SECONDS
+        tried = time.monotonic()
         try:
-            for current in read_stream(
-                camera.source.reveal(camera.password), camera.rate or DEFAULT_RATE, camera.timeout
-            ):
+            for current in read_frames(camera.source, camera, threads=1):
                 yield current._replace(number=number, seconds=time.monotonic() - start)
-                number += 1
+                number, refusals = number + 1, 0
+                if current.seconds >= _STEADY_SECONDS:
+                    failures = 0
+        except LoginError as error:
+            wait, refusals = _nth(LOGIN_RETRY_SECONDS, refusals), refusals + 1
+            yield LoginError(error.args[0], f"{error.args[1]}; the next try is in {wait // 60} min")
         except InputError as error:
+            wait, failures = _nth(RETRY_SECONDS, failures), failures + 1
             yield error
-        time.sleep(max(0, retry - time.monotonic()))
+        time.sleep(max(0, tried + wait - time.monotonic()))
+
+
+def _nth(waits: tuple[int, ...], number: int) -> int:
+    return waits[min(number, len(waits) - 1)]
 
 
 def _file_frames(camera: Camera, threads: int) -> Iterator[VideoFrame | InputError]:
-    """Every frame; with a rate, the first in each of its periods."""
-    last_period = None
     try:
-        for current in read_video(camera.source.reveal(), threads):
-            period = math.floor(current.seconds * camera.rate + 1e-6) if camera.rate else current.number
-            if period != last_period:
-                last_period = period
-                yield current
+        yield from read_frames(camera.source, camera, threads)
     except InputError as error:
         yield error

@@ -1,16 +1,21 @@
 """Running a site: a thread for each camera, and its readings to every output."""
 
 import logging
+import math
 import queue
 import threading
+import time
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 
 from edgecount_runtime.errors import EdgecountError
 from edgecount_runtime.live.camera import blank_reading, read_camera
 from edgecount_runtime.live.site import Camera
 from edgecount_runtime.outputs.output import Output, Reading
 from edgecount_runtime.predictor import Predictor
+
+_TICK_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +28,7 @@ class Monitor:
         # An ended camera's name, or None to stop. Unlike an Event, a signal handler may use this.
         self._ended: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._sending = threading.RLock()
+        self._expiries: dict[str, float] = {}
         self._failed = False
 
     def run(self, outputs: Sequence[Output]) -> bool:
@@ -34,8 +40,12 @@ class Monitor:
         for camera in self._cameras:
             self._send(blank_reading(camera, "off"))
             threading.Thread(target=self._watch, args=[camera], daemon=True).start()
-        while self.unfinished and (ended := self._ended.get()):
-            self.unfinished.remove(ended)
+        while self.unfinished:
+            with suppress(queue.Empty):
+                if (ended := self._ended.get(timeout=_TICK_SECONDS)) is None:
+                    break
+                self.unfinished.remove(ended)
+            self._expire()
         with self._sending:
             for camera in self._cameras:
                 self._send(blank_reading(camera, "off"))
@@ -49,7 +59,9 @@ class Monitor:
     def _watch(self, camera: Camera) -> None:
         try:
             for reading in read_camera(camera, self._model):
-                self._send(reading)
+                with self._sending:
+                    self._send(reading)
+                    self._set_expiry(camera, reading)
                 # A file can wait for a slow reader, and so loses no record.
                 if not reading.live and (not all(one.flush() for one in self._outputs) or reading.error):
                     self._failed = True
@@ -61,6 +73,20 @@ class Monitor:
             log.error("%s: %s", camera.name, error)
             self._failed = True
             self.stop()
+
+    def _set_expiry(self, camera: Camera, reading: Reading) -> None:
+        self._expiries.pop(camera.name, None)
+        if reading.live and reading.result:
+            # The next reading will take the model about as long as this one did.
+            model_seconds = max(0, time.time() - reading.timestamp)
+            self._expiries[camera.name] = time.monotonic() + camera.lifetime + model_seconds
+
+    def _expire(self) -> None:
+        with self._sending:
+            for camera in self._cameras:
+                if self._expiries.get(camera.name, math.inf) < time.monotonic():
+                    del self._expiries[camera.name]
+                    self._send(blank_reading(camera, "stale"))
 
     def _send(self, reading: Reading) -> None:
         with self._sending:

@@ -15,12 +15,12 @@ from msgspec import Meta, field
 from edgecount_runtime.analytics.zones import Name, Zone
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.media.address import Address
-from edgecount_runtime.media.sources import MAX_RATE, MIN_RATE
-from edgecount_runtime.media.stream import DEFAULT_TIMEOUT
+from edgecount_runtime.media.capture import DEFAULT_RATE, Capture
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.outputs.mqtt.settings import Mqtt
 from edgecount_runtime.results import RESULT_OF_TASK
 from edgecount_runtime.settings import SECRET_FORM, Secret, Table, check_host, read_settings
+from edgecount_runtime.tls import tls_context
 
 MIN_TOKEN_LENGTH = 16
 DEFAULT_PORT = 8780
@@ -28,18 +28,16 @@ DEFAULT_PORT = 8780
 Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 
 
-class Camera(Table):
+class Camera(Capture):
     name: Name
     source: Address
-    password: Secret | None = None
-    rate: Annotated[float, Meta(ge=MIN_RATE, le=MAX_RATE)] | None = None
-    timeout: Annotated[float, Meta(ge=1, le=600)] = DEFAULT_TIMEOUT
     smoothing: Seconds = 2
     hysteresis: Annotated[float, Meta(ge=0, le=0.4)] = 0.1
     hold: Seconds = 3
     min_detail: Annotated[float, Meta(ge=0, le=255)] = 3
     frozen_after: Seconds = 10
-    still_after: Seconds = 300
+    still_after: Seconds = 0
+    stale_after: Annotated[float, Meta(ge=1, le=86_400)] = 5
     zones: Annotated[list[Zone], Meta(min_length=1, max_length=64)] = field(
         name="zone", default_factory=lambda: [Zone("all")]
     )
@@ -53,6 +51,17 @@ class Camera(Table):
                 raise ValueError(f"source: {error}") from None
         elif self.password:
             raise ValueError("password: is only for a source that is a URL")
+        if self.ca_file:
+            if not str(self.source).strip().lower().startswith(("https:", "rtsps:")):
+                raise ValueError("ca_file: is only for a source that starts with https:// or rtsps://")
+            tls_context(self.ca_file)
+        if (self.size or self.fps) and (self.source.is_url or not self.source.is_live):
+            raise ValueError(f"{'size' if self.size else 'fps'}: is only for a V4L2 camera")
+
+    @property
+    def lifetime(self) -> float:
+        """Seconds for which a live reading holds, if no other comes."""
+        return 1 / (self.rate or DEFAULT_RATE) + self.stale_after
 
 
 class Web(Table):

@@ -1,15 +1,14 @@
-"""Which sources are live, and how to name one without its password."""
+"""Which sources are live, and their addresses."""
 
 import re
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from edgecount_runtime.redaction import SCHEMES, URL_START, public_name
 from edgecount_runtime.settings import Secret
 
-SCHEMES = ("rtsp", "rtsps", "http", "https")
+__all__ = ["Address", "checked_url", "is_live", "public_name"]
 
-# A URL with a slash too few must not be taken for a file: a file's errors repeat its name.
-_URL = re.compile(rf"\s*([a-z][a-z0-9+.-]*://|({'|'.join(SCHEMES)}):/)", re.IGNORECASE)
 _CAMERA = re.compile(r"/dev/(video\d+|v4l/.+)")
 
 
@@ -31,7 +30,7 @@ class Address:
 
 
 def is_url(source: str) -> bool:
-    return bool(_URL.match(source))
+    return bool(URL_START.match(source))
 
 
 def is_live(source: str) -> bool:
@@ -39,16 +38,6 @@ def is_live(source: str) -> bool:
     if is_url(source) or _CAMERA.fullmatch(source):
         return True
     return source.startswith("/dev/") and Path(source).is_char_device()
-
-
-def public_name(source: str) -> str:
-    """A source without a URL's user, password and parameters, where many cameras take a password."""
-    if not (scheme := _URL.match(source)):
-        return source
-    login, _, place = source[scheme.end() :].rpartition("@")
-    if "=" in login:
-        place = ""  # the @ may be inside a parameter
-    return scheme[0] + re.split(r"[?#;&=]", place)[0]
 
 
 def checked_url(url: str, password: str | None = None) -> str:

@@ -1,5 +1,6 @@
 """Image files and arrays to 8-bit BGR frames, and scaling those."""
 
+import io
 import os
 import stat
 import warnings
@@ -12,8 +13,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from edgecount_runtime.errors import InputError
+from edgecount_runtime.media.depth import to_8_bits
 
 Frame = NDArray[Any]
 """uint8, height × width × 3, in OpenCV's BGR order. Once fitted for a detector, × 1."""
@@ -32,6 +35,9 @@ _DECODE_FLAGS = {
     2: cv2.IMREAD_REDUCED_COLOR_2,
     1: cv2.IMREAD_COLOR,
 }
+_JPEGS = "JPEG", "MPO"
+_EXIF_ORIENTATION = 0x0112
+_MAX_PIXEL_ASPECT = 4
 _TOO_LARGE = f"is past the limit of {MAX_PIXELS // 10**6} megapixels"
 
 # Pillow's warning starts below our own limit.
@@ -44,29 +50,58 @@ class Decoded(NamedTuple):
     """How many of the file's pixels, along a side, each of the frame's stands for."""
 
 
-def read_image(path: str | os.PathLike[str], needed_side: int | None = None) -> Decoded:
-    """Decode a file upright. A JPEG is decoded smaller, and far faster, if it keeps `needed_side`."""
+def read_image(
+    path: str | os.PathLike[str], needed_side: int | None = None, *, square_pixels: bool = False
+) -> Decoded:
+    """Decode an image file to 8-bit BGR, upright.
+
+    Args:
+        path: A file of any supported kind, with any name.
+        needed_side: A JPEG is decoded smaller, and far faster, if its shorter side keeps this length.
+        square_pixels: Stretch a picture that says it is squeezed. Labels are in the stored pixels, so
+            training does not ask for this.
+
+    Raises:
+        InputError: The file is missing, damaged, too large or not an image.
+
+    Example:
+        >>> read_image("platform.jpg").frame.shape
+        (640, 360, 3)
+    """
     with reading_image(path):
         status = Path(path).stat()
         if not stat.S_ISREG(status.st_mode):
             raise InputError(path, "is not a file")
         if not 0 < status.st_size <= MAX_FILE_BYTES:
             raise InputError(path, "is past the limit of 1 GB" if status.st_size else "is empty")
-        with Image.open(path) as header:
-            check_size(path, *header.size)
-            # OpenCV ignores an AVIF's rotation, and darkens a TIFF by its alpha.
-            if header.format == "AVIF" or (header.format == "TIFF" and header.has_transparency_data):
-                return Decoded(_decode_with_pillow(header), 1)
-            is_jpeg = header.format in ("JPEG", "MPO")
-            shrink = _shrink(header.size, needed_side) if needed_side and is_jpeg else 1
-        content = np.fromfile(path, np.uint8)
-        # Unlike imread, imdecode refuses a truncated JPEG.
-        frame = cv2.imdecode(content, _DECODE_FLAGS[shrink])
-        if is_jpeg and frame is not None:
-            _refuse_grey_filler(frame, content)
-    if frame is None:
-        raise InputError(path, "cannot be decoded: it is truncated, damaged or of an unsupported kind")
-    return Decoded(frame, shrink)
+        content = Path(path).read_bytes()
+    return decode_image(content, path, needed_side, square_pixels=square_pixels)
+
+
+def decode_image(
+    content: bytes,
+    name: str | os.PathLike[str],
+    needed_side: int | None = None,
+    *,
+    square_pixels: bool = False,
+) -> Decoded:
+    """As `read_image`, of a file's content. `name` is for errors."""
+    with reading_image(name), Image.open(io.BytesIO(content)) as header:
+        check_size(name, *header.size)
+        shrink = _shrink(header.size, needed_side) if needed_side and header.format in _JPEGS else 1
+        frame = (
+            _from_pillow(header) if _needs_pillow(header) else _decode_with_opencv(content, header, shrink)
+        )
+        return Decoded(with_square_pixels(frame, _pixel_aspect(header)) if square_pixels else frame, shrink)
+
+
+def is_image(path: str | os.PathLike[str]) -> bool:
+    """By its first bytes."""
+    try:
+        with reading_image(path), Image.open(path) as header:
+            return header.format != "MPEG"  # Pillow knows that video's header
+    except InputError as error:
+        return not isinstance(error.__cause__, UnidentifiedImageError)
 
 
 @contextmanager
@@ -90,9 +125,15 @@ def check_size(source: str | os.PathLike[str], width: int, height: int) -> None:
 
 
 def check_frame(frame: object) -> Frame:
-    """Return a caller's array if it is a usable frame."""
+    """A caller's array or PIL image as a frame, if it is usable."""
+    if isinstance(frame, Image.Image):
+        with reading_image("PIL image"):
+            check_size("PIL image", *frame.size)
+            return _from_pillow(frame)
     if not isinstance(frame, np.ndarray):
-        raise InputError("input", f"expected a path or a NumPy array, got {type(frame).__name__}")
+        raise InputError(
+            "input", f"expected a path, a PIL image or a NumPy array, got {type(frame).__name__}"
+        )
     if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3 or not frame.size:
         raise InputError(
             "array", f"expected uint8 BGR of shape (height, width, 3), got {frame.dtype} {frame.shape}"
@@ -116,13 +157,63 @@ def whole_steps(length: float, step: int) -> int:
     return step * max(1, round(length / step))
 
 
-def _decode_with_pillow(image: Image.Image) -> Frame:
+def with_square_pixels(frame: Frame, pixel_aspect: float) -> Frame:
+    """Stretch the side that was squeezed, so that no detail is lost. The aspect is width over height."""
+    height, width, _ = frame.shape
+    size = round(width * max(1, pixel_aspect)), round(height / min(1, pixel_aspect))
+    is_plausible = 1 / _MAX_PIXEL_ASPECT <= pixel_aspect <= _MAX_PIXEL_ASPECT
+    if size == (width, height) or not is_plausible or size[0] * size[1] > MAX_PIXELS:
+        return frame
+    return cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
+
+
+def _pixel_aspect(header: ImageFile) -> float:
+    """From a JPEG's or PNG's densities with no unit, which is how a recorder's stills declare it."""
+    info = header.info
+    across, down = info["jfif_density"] if info.get("jfif_unit") == 0 else info.get("aspect", (1, 1))
+    if across == down or not across or not down:
+        return 1
+    # FFmpeg, which makes most such files, writes the pixel's width and height here.
+    is_turned = header.getexif().get(_EXIF_ORIENTATION, 1) in (5, 6, 7, 8)
+    return float(down / across if is_turned else across / down)
+
+
+def _needs_pillow(header: ImageFile) -> bool:
+    """OpenCV ignores an AVIF's rotation and a PNM's low `maxval`, and mistakes TIFF with alpha or 32 bits."""
+    return (
+        header.format == "AVIF"
+        or (header.format == "TIFF" and (header.has_transparency_data or header.mode in ("F", "I")))
+        or (_declared_white(header) or 255) < 255
+    )
+
+
+def _declared_white(header: ImageFile) -> int | None:
+    """A PNM's `maxval`, unless it is simply the most that its bytes hold."""
+    arguments = header.tile[0].args if header.format == "PPM" and header.mode != "F" else None
+    return arguments[-1] if isinstance(arguments, tuple) and arguments[-1] not in (255, 65535) else None
+
+
+def _decode_with_opencv(content: bytes, header: ImageFile, shrink: int) -> Frame:
+    is_jpeg = header.format in _JPEGS
+    flags = _DECODE_FLAGS[shrink] if is_jpeg else cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    # Unlike imread, imdecode refuses a truncated JPEG.
+    if (frame := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
+        raise ValueError("cannot be decoded: it is truncated, damaged or of an unsupported kind")
+    if is_jpeg:
+        _refuse_grey_filler(frame, content)
+    return to_8_bits(frame, _declared_white(header))
+
+
+def _from_pillow(image: Image.Image) -> Frame:
     from PIL import ImageOps
 
-    return cv2.cvtColor(np.asarray(ImageOps.exif_transpose(image).convert("RGB")), cv2.COLOR_RGB2BGR)
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):  # Pillow would clip these to 255
+        return cv2.cvtColor(to_8_bits(np.asarray(image)), cv2.COLOR_GRAY2BGR)
+    return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
-def _refuse_grey_filler(frame: Frame, content: NDArray[np.uint8]) -> None:
+def _refuse_grey_filler(frame: Frame, content: bytes) -> None:
     """Where a JPEG's data runs out before its end marker, the rest comes out mid-grey, with no error.
 
     A strict decoder tells that from a picture that really has a grey corner. It is not used for

@@ -7,51 +7,74 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from edgecount_runtime.errors import InputError
-from edgecount_runtime.media.address import is_live, public_name
-from edgecount_runtime.media.images import IMAGE_SUFFIXES
-from edgecount_runtime.media.video import VIDEO_SUFFIXES
+from edgecount_runtime.media.address import Address
+from edgecount_runtime.media.capture import Capture
+from edgecount_runtime.media.images import IMAGE_SUFFIXES, is_image
+from edgecount_runtime.media.video import VIDEO_SUFFIXES, VideoFrame, holds_video, read_video
 
 T = TypeVar("T")
 
-MIN_RATE, DEFAULT_RATE, MAX_RATE = 0.1, 2.0, 1000.0
-"""Frames a second to take from a live source."""
-
 
 class Input(NamedTuple):
-    source: str
-    """The path as the user gave it, or below the folder that the user gave; a URL without its password."""
+    source: Address
+    """The path as the user gave it, or below the folder that the user gave; or a live source."""
     name: Path
     """The part of it that a drawing is named after."""
+    is_video: bool = False
     error: InputError | None = None
-    stream: str | None = None
-    """The whole address of a live source."""
 
-    @property
-    def is_video(self) -> bool:
-        return bool(self.stream) or self.name.suffix.lower() in VIDEO_SUFFIXES
+
+def read_frames(source: Address, capture: Capture, threads: int) -> Iterator[VideoFrame]:
+    """The frames of a video file, a camera or a stream. A failure raises `InputError` after them."""
+    if source.is_live:
+        from edgecount_runtime.media.stream import read_stream  # slow to import
+
+        frames = read_stream(source, capture)
+    else:
+        frames = read_video(source.reveal(), threads, capture.rate)
+    for current in frames:
+        yield current._replace(frame=capture.upright(current.frame))
 
 
 def expand(sources: Iterable[str], skip: Path | None = None) -> Iterator[Input]:
     """Each file, and the images and videos at any depth in each folder, except those in `skip`."""
     for source in sources:
-        if is_live(source):
-            yield Input(public_name(source), Path("live"), stream=source)
-            continue
-        if not os.path.isdir(source):  # noqa: PTH112 - Path("") would be the current folder
-            yield Input(source, Path(Path(source).name))
-            continue
-        found = False
-        for entry in _walk(
-            Path(source), IMAGE_SUFFIXES | VIDEO_SUFFIXES, {skip.resolve()} if skip else set()
-        ):
-            found = True
-            if isinstance(entry, InputError):
-                yield Input(entry.args[0], Path(), entry)
-            else:
-                name = entry.relative_to(source)
-                yield Input(os.path.join(source, name), name)  # noqa: PTH118 - keeps the spelling
-        if not found:
-            yield Input(source, Path(), InputError(source, "holds no image or video"))
+        if (address := Address(source)).is_live:
+            yield Input(address, Path("live"), is_video=True)
+        elif os.path.isdir(source):  # noqa: PTH112 - Path("") would be the current folder
+            yield from _folder_inputs(source, skip)
+        else:
+            yield _file_input(source, Path(Path(source).name))
+
+
+def _folder_inputs(folder: str, skip: Path | None) -> Iterator[Input]:
+    found = False
+    for entry in _walk(
+        Path(folder), IMAGE_SUFFIXES | VIDEO_SUFFIXES | {""}, {skip.resolve()} if skip else set()
+    ):
+        if isinstance(entry, InputError):
+            item = Input(Address(entry.args[0]), Path(), error=entry)
+        else:
+            name = entry.relative_to(folder)
+            item = _file_input(os.path.join(folder, name), name)  # noqa: PTH118 - keeps the spelling
+            if not name.suffix and (item.error or not os.path.isfile(entry)):  # noqa: PTH113 - never raises
+                continue
+        found = True
+        yield item
+    if not found:
+        yield Input(Address(folder), Path(), error=InputError(folder, "holds no image or video"))
+
+
+def _file_input(path: str, name: Path) -> Input:
+    """A file whose suffix says nothing is known by its content."""
+    address, suffix = Address(path), name.suffix.lower()
+    if suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
+        return Input(address, name, is_video=suffix in VIDEO_SUFFIXES)
+    if not os.path.isfile(path) or is_image(path):  # noqa: PTH113 - never raises
+        return Input(address, name)
+    if holds_video(path):
+        return Input(address, name, is_video=True)
+    return Input(address, name, error=InputError(path, "is not an image or a video, or is damaged"))
 
 
 def list_files(folder: Path, suffixes: Set[str]) -> Iterator[Path]:

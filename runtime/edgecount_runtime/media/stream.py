@@ -1,126 +1,143 @@
-"""The newest frames of a camera or a stream."""
+"""The newest frames of a camera or a stream.
+
+One thread receives packets and notes when each came, and the caller's thread decodes them. A frame's age
+is thus known without the camera's own clock, which is often wrong.
+"""
 
 import itertools
-import math
-import os
-import queue
+import ssl
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack
 
+import av
 import cv2
 
-from edgecount_runtime.errors import InputError, describe
-from edgecount_runtime.media.address import checked_url, is_url, public_name
+from edgecount_runtime.errors import InputError, LoginError
+from edgecount_runtime.media.address import Address
+from edgecount_runtime.media.cameras import http, rtsp, v4l2
+from edgecount_runtime.media.cameras.packets import SILENT, Packet, RefusedError
+from edgecount_runtime.media.capture import DEFAULT_RATE, Capture
+from edgecount_runtime.media.decoding import cause_of
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.media.video import VideoFrame
 
-DEFAULT_TIMEOUT = 4.0
-
-_CATCH_UP_SECONDS = 0.25
-_MAX_LAG_SECONDS = 1
-_CLOCK_DRIFT = 0.01
-_SILENT = "has stopped sending frames"
-_BEHIND = "falls behind: the network or this machine is too slow for it"
+_MAX_BACKLOG_SECONDS = 0.5
+"""When packets have waited longer, decoding skips to the next key frame."""
+_KEY_FRAME_SECONDS = 60
+"""The longest wait for a key frame. Cameras that save bandwidth send one every 10 to 20 seconds."""
+_MAX_BAD_PICTURES = 5
 
 
-def read_stream(source: str, rate: float, timeout: float = DEFAULT_TIMEOUT) -> Iterator[VideoFrame]:
-    """Yield at most `rate` frames a second, each just decoded. Losing the source raises `InputError`."""
-    decoder = _Decoder(source, timeout)
-    decoder.start()
+def read_stream(source: Address, capture: Capture) -> Iterator[VideoFrame]:
+    """Yield at most `capture.rate` frames a second, each of which came after it was asked for.
+
+    Raises:
+        InputError: The source is lost. It is a `LoginError` if the camera refused the password.
+    """
+    rate, receiver = capture.rate or DEFAULT_RATE, _Receiver(source, capture)
+    receiver.start()
     try:
-        frame = decoder.next_frame(2 * timeout)  # opening has its own timeout
+        frame = receiver.next_frame(time.monotonic())
         start = due = time.monotonic()
         for number in itertools.count():
             now = time.monotonic()
             yield VideoFrame(frame, number, now - start, rate)
             due = max(due + 1 / rate, now)
-            time.sleep(max(0, due - time.monotonic()))
-            frame = decoder.next_frame(timeout)
+            frame = receiver.next_frame(max(due, time.monotonic()))
     finally:
-        decoder.unwanted = True
+        receiver.stop()
 
 
-class Lag:
-    """How far reading has fallen behind a stream's own clock."""
+class _Receiver(threading.Thread):
+    def __init__(self, source: Address, capture: Capture) -> None:
+        super().__init__(daemon=True)
+        self._source, self._capture = source, capture
+        self._waiting: deque[tuple[float, Packet]] = deque()
+        self._failure: InputError | None = None
+        self._changed = threading.Condition()
+        self._asked, self._stopping = threading.Event(), threading.Event()
 
-    def __init__(self) -> None:
-        self._now, self._stamp, self._lag = 0.0, math.inf, 0.0
+    def next_frame(self, due: float) -> Frame:
+        """Decode all that comes, up to the first picture that comes after `due`."""
+        deadline, asked, bad_pictures = due + _KEY_FRAME_SECONDS + self._capture.timeout, False, 0
+        while (now := time.monotonic()) < deadline:
+            if now >= due and not asked:
+                asked = True
+                self._asked.set()
+            if not (taken := self._take(patience=(deadline if asked else due) - now)):
+                continue
+            came, packet = taken
+            pictures = packet.decode()
+            if pictures and came >= due and not packet.is_backlog:
+                try:
+                    return pictures[-1]()
+                except (ValueError, av.FFmpegError, cv2.error) as error:
+                    asked, bad_pictures = False, bad_pictures + 1
+                    if bad_pictures == _MAX_BAD_PICTURES:
+                        raise self._input_error(error) from None
+        raise InputError(str(self._source), "sends no key frame, or this machine is too slow to decode it")
 
-    def __call__(self, now: float, stamp: float) -> float:
-        if stamp > self._stamp:  # a clock that stands or jumps back tells nothing
-            self._lag = max(0, self._lag + (now - self._now) * (1 - _CLOCK_DRIFT) - (stamp - self._stamp))
-        else:
-            self._lag = 0
-        self._now, self._stamp = now, stamp
-        return self._lag
-
-
-class _Decoder(threading.Thread):
-    """Decodes every frame as it comes, so that none queues up, and converts only those asked for."""
-
-    def __init__(self, source: str, timeout: float) -> None:
-        # Not a daemon: Python aborts if it exits while a thread is inside OpenCV.
-        super().__init__(daemon=False)
-        self.unwanted = self._behind = False
-        self._source, self._timeout = source, timeout
-        self._asked = threading.Event()
-        self._answers: queue.SimpleQueue[Frame | str] = queue.SimpleQueue()
-
-    def next_frame(self, patience: float) -> Frame:
+    def stop(self) -> None:
+        self._stopping.set()
         self._asked.set()
-        try:
-            answer = self._answers.get(timeout=patience)
-        except queue.Empty:
-            answer = _BEHIND if self._behind else _SILENT
-        if isinstance(answer, str):
-            raise InputError(public_name(self._source), answer)
-        return answer
 
     def run(self) -> None:
-        capture = cv2.VideoCapture()
-        try:
-            self._open(capture)
-            self._decode(capture)
-        except (ValueError, OSError, cv2.error) as error:
-            self._answers.put(describe(error))
-        finally:
-            capture.release()
+        with ExitStack() as stack:
+            try:
+                for packet in stack.enter_context(self._connect()):
+                    if self._stopping.is_set():
+                        return
+                    self._put(packet)
+                raise ValueError(SILENT)
+            except Exception as error:  # whatever it is, the caller must hear of it
+                with self._changed:
+                    self._failure = self._input_error(error)
+                    self._changed.notify()
+            self._stopping.wait()  # until then, the caller may be using the connection's decoder
 
-    def _open(self, capture: cv2.VideoCapture) -> None:
-        if not is_url(self._source):
-            os.close(os.open(self._source, os.O_RDWR | os.O_NONBLOCK))  # OpenCV would not say what is wrong
-            if not capture.open(_as_bytes(self._source), cv2.CAP_V4L2):
-                raise ValueError("is not a V4L2 camera, or is in use")
-            return
-        milliseconds = round(1000 * self._timeout)
-        settings = [
-            *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, milliseconds),
-            *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, milliseconds),
-            *(cv2.CAP_PROP_N_THREADS, 1),  # each further thread holds back a frame
-        ]
-        if not capture.open(_as_bytes(checked_url(self._source)), cv2.CAP_FFMPEG, settings):
-            raise ValueError("gives no video; check its address, user, password and any certificate")
+    def _connect(self) -> AbstractContextManager[Iterator[Packet]]:
+        address = self._source.reveal(self._capture.password)
+        if not self._source.is_url:
+            return v4l2.connect(address, self._capture)
+        if address.startswith("rtsp"):
+            return rtsp.connect(address, self._capture)
+        return http.connect(address, self._capture, self._wait_until_asked)
 
-    def _decode(self, capture: cv2.VideoCapture) -> None:
-        # Opening leaves a backlog: the frames that FFmpeg read to learn the format.
-        caught_up = time.monotonic() + _CATCH_UP_SECONDS
-        has_clock, lag = self._source.strip().lower().startswith("rtsp"), Lag()
-        while not self.unwanted and threading.main_thread().is_alive():
-            # When its time runs out, FFmpeg can still hand over the last frame from before the silence.
-            too_late = time.monotonic() + 0.99 * self._timeout
-            if not capture.grab() or (now := time.monotonic()) > too_late:
-                raise ValueError(_SILENT)
-            self._behind = (
-                has_clock and lag(now, capture.get(cv2.CAP_PROP_POS_MSEC) / 1000) > _MAX_LAG_SECONDS
-            )
-            fresh = now > caught_up and not self._behind
-            if fresh and self._asked.is_set() and (frame := capture.retrieve()[1]) is not None:
-                self._asked.clear()
-                self._answers.put(frame)
+    def _wait_until_asked(self) -> bool:
+        self._asked.wait()
+        self._asked.clear()
+        return not self._stopping.is_set()
 
+    def _put(self, packet: Packet) -> None:
+        now, longest = time.monotonic(), _MAX_BACKLOG_SECONDS if packet.is_key else _KEY_FRAME_SECONDS
+        with self._changed:
+            if self._waiting and now - self._waiting[0][0] > longest:
+                self._waiting.clear()
+            self._waiting.append((now, packet))
+            self._changed.notify()
 
-def _as_bytes(name: str) -> Any:
-    """OpenCV takes bytes, and crashes on text that is not valid UTF-8."""
-    return os.fsencode(name)
+    def _take(self, patience: float) -> tuple[float, Packet] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._failure, patience)
+            if self._failure and not self._waiting:
+                raise self._failure
+            return self._waiting.popleft() if self._waiting else None
+
+    def _input_error(self, error: Exception) -> InputError:
+        name = str(self._source)
+        match error:
+            case RefusedError():
+                return LoginError(
+                    name, "password refused; check the user and password, and that the account is not locked"
+                )
+            case ssl.SSLCertVerificationError():
+                advice = "to trust the camera's own, name it in ca_file"
+                return InputError(name, f"its certificate is refused: {error.verify_message}; {advice}")
+            case TimeoutError() | av.ExitError():
+                return InputError(name, f"sends nothing for {self._capture.timeout:g} s")
+            case av.FFmpegError():
+                return InputError(name, cause_of(error))
+        return InputError(name, error)

@@ -1,30 +1,29 @@
-"""Reading and writing video files."""
+"""Reading and writing video files. PyAV is slow to import, so that waits until a video is met."""
 
+import math
 import os
-import stat
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
+import numpy as np
 
-from edgecount_runtime.errors import FileError, InputError
+from edgecount_runtime.errors import InputError
 from edgecount_runtime.files import replacing
-from edgecount_runtime.media.containers import is_cut_short
-from edgecount_runtime.media.images import Frame, check_size
+from edgecount_runtime.media.images import Frame
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".flv", ".wmv"}
     | {".3gp", ".asf", ".ogv", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"}
 )
 
-_MAX_REPEATS = 100
-_MAX_FAILURES = 1000
-"""Reading fails alike at a damaged frame and at the end. So many failures in a row are the end."""
-_SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
-_PIXELS_FOR_ONE_THREAD = 640 * 480
-"""A frame so small is decoded sooner than it is handed between threads."""
+_TICKS = 90_000
+"""A written video's stamps in a second."""
+_BT601 = 6
+"""AVCOL_SPC_SMPTE170M. A browser takes a large video with no tag for BT.709."""
 
 
 class VideoFrame(NamedTuple):
@@ -34,87 +33,91 @@ class VideoFrame(NamedTuple):
     fps: float
 
 
-def read_video(path: str | os.PathLike[str], threads: int) -> Iterator[VideoFrame]:
-    """Yield every frame, upright. A file that is cut short or damaged raises after the frames that it has."""
-    with _capture(path, threads=1) as capture:
-        width, height = (int(capture.get(side)) for side in _SIDES)
-    check_size(path, width, height)
-    with _capture(path, threads if width * height > _PIXELS_FOR_ONE_THREAD else 1) as capture:
-        fps = capture.get(cv2.CAP_PROP_FPS)
-        count, seconds, failures, damaged_at = 0, 0.0, 0, None
-        while failures < _MAX_FAILURES:
-            if (frame := capture.read()[1]) is None:
-                failures += 1
-                continue
-            if failures and damaged_at is None:
-                damaged_at = seconds
-            failures = 0
-            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            # Raw streams carry no timestamps.
-            seconds = stamp if stamp > seconds or not count else seconds + 1 / fps
-            yield VideoFrame(frame, count, seconds, fps)
-            count += 1
-    if not count:
-        raise InputError(path, "has no frame that can be decoded")
-    with Path(path).open("rb") as file:
-        if is_cut_short(file):
-            raise InputError(path, f"is truncated: it ends after {count} frames")
-    if damaged_at is not None:
-        raise InputError(path, f"is damaged: frames are missing, first after {damaged_at:.1f} s")
+def read_video(path: str | os.PathLike[str], threads: int, rate: float | None = None) -> Iterator[VideoFrame]:
+    """Yield a file's frames as a player shows them: upright, with square pixels, each at its own size.
+
+    Args:
+        path: A video file, with any name.
+        threads: The most that may decode it.
+        rate: Take only the first frame of every 1 / `rate` seconds.
+
+    Raises:
+        InputError: It is not a video; or, after all the frames that it has, it is truncated or damaged.
+
+    Example:
+        >>> [current.seconds for current in read_video("clip.mp4", threads=2, rate=1)]
+        [0.0, 1.0, 2.0]
+    """
+    from edgecount_runtime.media.recording import open_recording, timed_pictures
+
+    with open_recording(path) as demuxer:
+        fps, taken = min(1 / demuxer.period, rate or math.inf), None
+        for number, (picture, seconds) in enumerate(timed_pictures(demuxer, threads)):
+            period = math.floor((seconds + 0.0005) * rate) if rate else number  # stamps may be rounded
+            if period != taken:
+                taken = period
+                yield VideoFrame(picture.convert(), number, seconds, fps)
 
 
-@contextmanager
-def _capture(path: str | os.PathLike[str], threads: int) -> Iterator[cv2.VideoCapture]:
+def codec_of(path: str | os.PathLike[str]) -> str:
+    from edgecount_runtime.media.recording import open_recording
+
+    with open_recording(path) as demuxer:
+        name = demuxer.stream.cctx.name
+    return "H.264" if name == "h264" else name
+
+
+def holds_video(path: str | os.PathLike[str]) -> bool:
     try:
-        if not stat.S_ISREG(Path(path).stat().st_mode):
-            raise InputError(path, "is not a file")
-        file = Path(path).open("rb")  # noqa: SIM115 - closed below
-    except OSError as error:
-        raise InputError(path, error) from error
-    with closing(file):
-        # FFmpeg would take a name like `rtsp:x.mp4` for a URL, and OpenCV needs UTF-8 names.
-        capture = cv2.VideoCapture(
-            f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, threads]
-        )
-        try:
-            if not capture.isOpened():
-                raise InputError(path, "is not a video, or is empty, truncated or damaged")
-            yield capture
-        finally:
-            capture.release()
+        return bool(codec_of(path))
+    except InputError:
+        return False
 
 
 @contextmanager
 def writing_video(path: Path, first: VideoFrame) -> Iterator[Callable[[Frame, float], None]]:
-    """Yield a function that adds a frame, at its time, to an MP4 file, which appears once it is whole."""
-    height, width, _ = first.frame.shape
-    size = (max(2, width + width % 2), max(2, height + height % 2))  # the codec needs even sides
-    written = 0
+    """Yield a function that adds a frame, at its time, to an H.264 MP4 file, which appears once it is whole.
+
+    Failures raise `OSError`.
+    """
+    import av
+
+    height, width = (side + side % 2 for side in first.frame.shape[:2])  # browsers need even sides
+    last = -1
 
     def add(frame: Frame, seconds: float) -> None:
-        nonlocal written
-        # Our rate is fixed, so a frame that comes late is repeated, for at most a few seconds.
-        due = round((seconds - first.seconds) * first.fps) + 1
-        for _ in range(max(1, min(due - written, _MAX_REPEATS))):
-            writer.write(frame if frame.shape[1::-1] == size else cv2.resize(frame, size))
-            written += 1
+        nonlocal last
+        picture = av.VideoFrame.from_ndarray(_letterbox(frame, width, height), format="bgr24")
+        picture = picture.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG")
+        last = max(last + 1, round((seconds - first.seconds) * _TICKS))
+        picture.pts, picture.time_base = last, Fraction(1, _TICKS)
+        container.mux(stream.encode(picture))
 
-    with replacing(path) as draft:
-        name: Any = os.fsencode(draft.absolute())  # as bytes, it need not be UTF-8
-        writer = cv2.VideoWriter(name, cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), first.fps, size)
-        try:
+    try:
+        with (
+            replacing(path) as draft,
+            av.open(draft, "w", "mp4", container_options={"movflags": "faststart"}) as container,
+        ):
+            stream = container.add_stream("libx264", Fraction(first.fps).limit_denominator(1001))
+            codec = stream.cctx
+            codec.width, codec.height, codec.pix_fmt, codec.colorspace = width, height, "yuv420p", _BT601
+            codec.time_base, codec.options = Fraction(1, _TICKS), {"preset": "superfast", "bf": "0"}
+            container.start_encoding()
             yield add
-        finally:
-            writer.release()
-        # OpenCV's writer reports no errors, so read back what it left.
-        check = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
-        whole = check.get(cv2.CAP_PROP_FRAME_COUNT) == written
-        check.release()
-        if not whole:
-            raise FileError(path, "could not be written; is the disk full?")
+            container.mux(stream.encode())
+    except av.FFmpegError as error:
+        raise OSError(error.errno, error.strerror) from error
 
 
-def codec_of(path: Path) -> str:
-    with _capture(path, threads=1) as capture:
-        code = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(4, "little").decode("latin-1").strip("\0 ")
-    return "H.264" if code.lower() in ("h264", "avc1") else code
+def _letterbox(frame: Frame, width: int, height: int) -> Frame:
+    """The frame at this size, with black bars where its shape differs."""
+    rows, columns, _ = frame.shape
+    if not (0 <= height - rows <= 1 and 0 <= width - columns <= 1):
+        scale = min(width / columns, height / rows)
+        rows, columns = max(1, round(rows * scale)), max(1, round(columns * scale))
+        frame = cv2.resize(frame, (columns, rows))
+    if (rows, columns) == (height, width):
+        return frame
+    canvas, top, left = np.zeros((height, width, 3), np.uint8), (height - rows) // 2, (width - columns) // 2
+    canvas[top : top + rows, left : left + columns] = frame
+    return canvas

@@ -25,8 +25,8 @@ class Reading(Record):
     zones: dict[str, ZoneReading]
     picture: Frame | None = field(default=None, repr=False, compare=False)
 
-    def fields(self, model: str) -> dict[str, Any]:
-        fields = super().fields(model) | ({} if self.result else {"level": UNKNOWN})
+    def fields(self, model: str, heads: bool = False) -> dict[str, Any]:
+        fields = super().fields(model, heads) | ({} if self.result else {"level": UNKNOWN})
         zones = {name: vars(zone) for name, zone in self.zones.items()}
         timestamp = round(self.timestamp, 3)
         return fields | {"camera": self.camera, "timestamp": timestamp, "status": self.status, "zones": zones}
@@ -40,6 +40,10 @@ class CameraInfo(Protocol):
 
     @property
     def zones(self) -> Sequence[Zone]: ...
+
+    @property
+    def lifetime(self) -> float:
+        """Seconds for which a reading holds."""
 
 
 class Output(ABC):

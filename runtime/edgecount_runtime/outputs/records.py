@@ -23,30 +23,30 @@ class Record:
     time: float | None = None
     drawing: Path | None = None
 
-    def fields(self, model: str) -> dict[str, Any]:
+    def fields(self, model: str, heads: bool = False) -> dict[str, Any]:
         """Its JSON object, without the fields that it lacks."""
         fields = {"source": self.source, "model": model, "frame": self.frame, "time": self.time}
-        fields |= self.result.fields() if self.result else {}
+        fields |= self.result.fields(heads) if self.result else {}
         fields |= {"error": self.error, "drawing": str(self.drawing) if self.drawing else None}
         return {name: value for name, value in fields.items() if value is not None}
 
 
 class JsonLinesSink:
-    def __init__(self, stream: TextIO, card: Card) -> None:
-        self._stream, self._model = stream, card.name
+    def __init__(self, stream: TextIO, card: Card, heads: bool = False) -> None:
+        self._stream, self._model, self._heads = stream, card.name, heads
 
     def __call__(self, record: Record) -> None:
-        print(json.dumps(record.fields(self._model)), file=self._stream, flush=True)
+        print(json.dumps(record.fields(self._model, self._heads)), file=self._stream, flush=True)
 
 
 class CsvSink:
-    def __init__(self, stream: TextIO, card: Card) -> None:
-        self._stream, self._model = stream, card.name
-        self._columns = RESULT_OF_TASK[card.task].columns(card)
+    def __init__(self, stream: TextIO, card: Card, heads: bool = False) -> None:
+        self._stream, self._model, self._heads = stream, card.name, heads
+        self._columns = RESULT_OF_TASK[card.task].columns(card, heads)
         self._write(["source", "model", "frame", "time", *self._columns, "error"])
 
     def __call__(self, record: Record) -> None:
-        cells = record.result.cells() if record.result else [None] * len(self._columns)
+        cells = record.result.cells(self._heads) if record.result else [None] * len(self._columns)
         self._write([record.source, self._model, record.frame, record.time, *cells, record.error])
 
     def _write(self, cells: list[str | float | None]) -> None:
@@ -57,7 +57,8 @@ class CsvSink:
 class TableSink:
     """For people. The source comes last, so that rows line up without waiting for the longest."""
 
-    def __init__(self, stream: TextIO, card: Card) -> None:
+    def __init__(self, stream: TextIO, card: Card, heads: bool = False) -> None:
+        """Heads and boxes are too long to read, so it leaves them out."""
         self._stream, self._columns = stream, RESULT_OF_TASK[card.task].columns(card)
         self._started = False
 
@@ -73,13 +74,11 @@ class TableSink:
 
     def _write(self, cells: list[str], source: str) -> None:
         named = zip(self._columns, cells, strict=True)
-        padded = (
-            cell.ljust(max(len(name), 6)) for name, cell in named if name != "boxes"
-        )  # too long to read
+        padded = (cell.ljust(max(len(name), 6)) for name, cell in named if name != "boxes")
         print(printable("  ".join([*padded, source])), file=self._stream, flush=True)
 
 
-SINKS: dict[str, Callable[[TextIO, Card], Callable[[Record], None]]] = {
+SINKS: dict[str, Callable[[TextIO, Card, bool], Callable[[Record], None]]] = {
     "table": TableSink,
     "jsonl": JsonLinesSink,
     "csv": CsvSink,

@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
@@ -12,10 +13,17 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 from prometheus_client.core import GaugeMetricFamily, Metric
 
+from edgecount_runtime.analytics.smoothing import WholeCount
 from edgecount_runtime.errors import describe
 from edgecount_runtime.model.card import Task
 from edgecount_runtime.outputs.mqtt.settings import Mqtt
-from edgecount_runtime.outputs.mqtt.topics import discovery, identifier, status_topic, zone_topic
+from edgecount_runtime.outputs.mqtt.topics import (
+    birth_topics,
+    discovery,
+    identifier,
+    status_topic,
+    zone_topic,
+)
 from edgecount_runtime.outputs.output import CameraInfo, Output, Reading
 
 _KEEPALIVE_SECONDS = 4
@@ -30,6 +38,7 @@ class Publisher(Output):
     def __init__(self, settings: Mqtt, cameras: Sequence[CameraInfo], task: Task) -> None:
         self._settings = settings
         self._discovery = list(discovery(settings, cameras, task)) if settings.home_assistant else []
+        self._whole_counts: defaultdict[str, WholeCount] = defaultdict(WholeCount)
         self._problem: str | None = None
         self._answered = threading.Event()
         # With a fixed name, the broker ends our last connection, will and all, before it takes the next.
@@ -51,10 +60,12 @@ class Publisher(Output):
         yield GaugeMetricFamily("edgecount_mqtt_connected", "1 while the broker is connected.", connected)
 
     def send(self, reading: Reading) -> None:
-        if self._client.is_connected():
-            for name, zone in reading.zones.items():
-                state = vars(zone) | {"status": reading.status, "timestamp": round(reading.timestamp, 3)}
-                self._client.publish(zone_topic(self._settings, reading.camera, name), json.dumps(state))
+        for name, zone in reading.zones.items():
+            topic = zone_topic(self._settings, reading.camera, name)
+            people = self._whole_counts[topic](zone.count, reading.time or 0)
+            more = {"people": people, "status": reading.status, "timestamp": round(reading.timestamp, 3)}
+            if self._client.is_connected():
+                self._client.publish(topic, json.dumps(vars(zone) | more))
 
     def close(self) -> None:
         """If the broker does not take `offline` in time, it sends the will when the process ends."""
@@ -72,7 +83,7 @@ class Publisher(Output):
         log.info("MQTT broker %s: connected; publishing under %s/", self._settings.host, self._settings.topic)
         client.publish(status_topic(self._settings), "online", qos=1, retain=True)
         if self._discovery:
-            client.subscribe(f"{self._settings.discovery_prefix}/status")
+            client.subscribe([(topic, 0) for topic in birth_topics(self._settings)])
             self._announce()
         self._problem = None
         self._answered.set()

@@ -10,6 +10,7 @@ from msgspec import Meta, field
 
 from edgecount_runtime.errors import describe
 from edgecount_runtime.settings import Secret, Table, check_host
+from edgecount_runtime.tls import tls_context
 
 
 class Mqtt(Table):
@@ -41,12 +42,12 @@ class Mqtt(Table):
     def tls_context(self) -> ssl.SSLContext | None:
         if not self.tls:
             return None
-        key = "ca_file:"
-        try:
-            context = ssl.create_default_context(cafile=self.ca_file)
-            if self.cert_file:
-                key = "cert_file: with its key_file,"
+        context = tls_context(self.ca_file)
+        if self.cert_file:
+            try:
                 context.load_cert_chain(self.cert_file, self.key_file, password="")  # never a prompt
-        except OSError as error:
-            raise ValueError(f"{key} cannot be loaded: {describe(error)}") from error
+            except OSError as error:
+                raise ValueError(
+                    f"cert_file: with its key_file, cannot be loaded: {describe(error)}"
+                ) from error
         return context

@@ -1,6 +1,7 @@
 """MQTT's topics, and their description for Home Assistant."""
 
 import hashlib
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +18,11 @@ def status_topic(mqtt: Mqtt) -> str:
 
 def zone_topic(mqtt: Mqtt, camera: str, zone: str) -> str:
     return f"{mqtt.topic}/{_one_level(camera)}/{_one_level(zone)}"
+
+
+def birth_topics(mqtt: Mqtt) -> set[str]:
+    """Where Home Assistant says that it has started. Its own does not follow its discovery prefix."""
+    return {"homeassistant/status", f"{mqtt.discovery_prefix}/status"}
 
 
 def identifier(topic: str) -> str:
@@ -38,6 +44,7 @@ def discovery(mqtt: Mqtt, cameras: Sequence[CameraInfo], task: Task) -> Iterator
                     "device": device,
                     "state_topic": topic,
                     "availability_topic": status_topic(mqtt),
+                    "expire_after": math.ceil(3 * camera.lifetime),
                 }
                 yield f"{mqtt.discovery_prefix}/sensor/{unique_id}/config", message | settings
 
@@ -47,9 +54,10 @@ def _sensors(zone: Zone, task: Task) -> Iterator[tuple[str, dict[str, Any]]]:
     level = "{{ None if value_json.level == 'unknown' else value_json.level }}"
     yield "level", {"device_class": "enum", "options": LEVELS, "value_template": level}
     if task != "level":
-        yield "count", _measurement("{{ value_json.count }}", "people", digits=0)
+        yield "count", _measurement("{{ value_json.people }}", "people", digits=0)
     if zone.area:
-        yield "density", _measurement("{{ value_json.people_per_m2 }}", "people/m²", digits=2)
+        density = f"None if value_json.people is none else (value_json.people / {zone.area:f}) | round(3)"
+        yield "density", _measurement("{{ " + density + " }}", "people/m²", digits=2)
 
 
 def _measurement(template: str, unit: str, digits: int) -> dict[str, Any]:
