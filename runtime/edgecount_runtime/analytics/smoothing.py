@@ -51,7 +51,7 @@ class SteadyLevel:
 class WholeCount:
     """A count in whole people, which follows a large change at once and a slight one only if it lasts.
 
-    It is a cumulative sum: the difference beyond rounding adds up, in person-seconds, until it passes a limit.
+    The difference beyond rounding adds up, in person-seconds, until it passes a limit.
     """
 
     def __init__(self) -> None:
