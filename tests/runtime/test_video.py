@@ -166,8 +166,20 @@ def test_a_recorder_that_paused_is_not_damage(clip, name):
     assert (error, len(frames), frames[20].seconds) == ("", 49, pytest.approx(41 / FPS, abs=0.01))
 
 
-def test_a_recording_that_starts_between_key_frames_is_not_damage(clip):
-    path = ffmpeg("-i", clip, "-c", "copy", "-ss", 0.5, "-copyinkf", "late.ts")
+@pytest.mark.parametrize("codec", ["copy", "mpeg4"])
+def test_a_recording_that_starts_between_key_frames_is_not_damage(clip, codec):
+    whole = ffmpeg("-i", clip, "-c", codec, "-g", FPS, "-q", 2, "-sc_threshold", 10**9, "whole.mkv")
+    path = ffmpeg(
+        "-i",
+        whole,
+        "-c",
+        "copy",
+        *([] if codec == "copy" else ["-bsf", "dump_extra"]),
+        "-ss",
+        0.5,
+        "-copyinkf",
+        "late.ts",
+    )
     frames, error = read(path)
     assert (error, number_on(frames[0].frame), number_on(frames[-1].frame)) == ("", FPS, FRAMES - 1)
 

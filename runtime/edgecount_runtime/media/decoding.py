@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, cast
 import av
 import av.container
 import cv2
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from edgecount_runtime.media.images import MAX_PIXELS, Frame, with_square_pixels
@@ -64,13 +65,16 @@ class Decoder:
         # A container's own aspect ratio overrides the codec's, which can change midway.
         declared = stream.sample_aspect_ratio
         self._declared_aspect = declared if declared != codec.sample_aspect_ratio else None
+        # H.264 may have no key frames, but its decoder, unlike others, marks frames that lack a reference.
+        self._has_reference = codec.name == "h264" or codec.codec.intra_only
         self._layout: Layout | None = None
         self._reformatter = VideoReformatter()
 
     def decode(self, packet: "av.Packet[Any] | None") -> Iterator[Picture]:
         """With no packet, the frames that the codec still holds."""
         for frame in self._frames(packet):
-            if frame.is_corrupt and not frame.decode_error_flags:  # mostly grey filler
+            self._has_reference |= frame.key_frame or frame.pict_type == PictureType.I
+            if not self._has_reference or (frame.is_corrupt and not frame.decode_error_flags):  # mostly grey
                 self.failures += 1
                 continue
             if frame.key_frame or not self._layout:
