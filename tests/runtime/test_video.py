@@ -152,6 +152,21 @@ def test_a_cut_is_reported_after_the_frames_before_it(clip, name, options):
     assert "truncated" in error or name == "a.ts"  # which declares no length
 
 
+@pytest.mark.parametrize(("start", "length"), [(0.02, 0.3), (0.4, 0.3), (0.8, 0.2)])
+def test_a_long_zeroed_stretch_of_mpeg_ts(clip, start, length):
+    path = ffmpeg("-i", clip, "-c", "copy", "-muxrate", "1M", "padded.ts")
+    assert read(path)[1] == ""
+    zero(path, start, length)
+    frames, error = read(path)
+    assert (len(frames) > 0.55 * FRAMES, "is damaged" in error) == (True, True)
+
+
+@pytest.mark.parametrize("name", ["a.ogv", "a.mpg", "a.wmv", "a.webm"])
+def test_other_containers_are_whole(clip, name):
+    frames, error = read(ffmpeg("-i", clip, "-r", 25, "-t", 1.5, name))
+    assert (error, frames[-1].seconds) == ("", pytest.approx(1.45, abs=0.2))
+
+
 def test_threads_lose_no_more_of_a_damaged_file(clip):
     path = ffmpeg("-i", clip, "-s", "800x400", "-frames", 35, *H264, "-movflags", "faststart", "large.mp4")
     zero(path, 0.4, 0.15)

@@ -25,6 +25,9 @@ _HEADER_BYTES = 1024
 """More than a container puts between two packets, apart from a share of their size."""
 _UNKNOWN_LENGTH = 2**30
 """What FFmpeg gives as the length of an AVI that it writes to a pipe."""
+_SEARCHED_BYTES = 2**16
+"""How far FFmpeg searches for the next packet of MPEG-TS before it gives an error."""
+_AVI_INDEX_ENTRY_BYTES = 16
 _FRAGMENT = b"moof\0\0\0\x10mfhd"
 
 
@@ -42,7 +45,7 @@ class Demuxer(ExitStack):
         """Places where packets were lost so far."""
         self.truncated = False
         """Known once all the packets are read."""
-        self._end = 0
+        self._end, self._position = 0, -1
 
     def packets(self) -> Iterator["av.Packet[Any]"]:
         yield from self._read(self._container)
@@ -58,46 +61,56 @@ class Demuxer(ExitStack):
         stream = container.streams[self.stream.index]
         last: av.Packet[Any] | None = None
         skipped, since_skip, is_cut, seconds = 0, math.inf, False, 0.0
-        try:
-            for packet in container.demux():
-                if not packet.size or (packet.pos or start) < start:
-                    continue
-                is_cut = packet.is_corrupt
-                seconds = max(seconds, float((packet.dts or packet.pts or 0) * packet.time_base))
-                if packet.pos is not None:
-                    skipped += max(0, packet.pos - self._end)
-                    self._end = max(self._end, packet.pos + packet.size)
-                if packet.stream_index == stream.index:
-                    if last:
-                        since_skip = 0 if skipped > _HEADER_BYTES + last.size / 16 else since_skip + 1
-                        # Time also jumps where a recorder paused, but then no bytes are passed over.
-                        self.losses += since_skip <= REORDERED and self._jumps(last, packet)
-                    last, skipped = packet, 0
-                    yield packet
-        except av.FFmpegError:
-            self.losses += 1
+        for packet in self._past_errors(container):
+            if not packet.size or (packet.pos or start) < start:
+                continue
+            is_cut, seconds = packet.is_corrupt, max(seconds, _seconds(packet) or 0)
+            skipped += self._bytes_before(packet)
+            if packet.stream_index == stream.index:
+                if last:
+                    since_skip = 0 if skipped > _HEADER_BYTES + last.size / 16 else since_skip + 1
+                    # Time also jumps where a recorder paused, but then no bytes are passed over.
+                    self.losses += since_skip <= REORDERED and self._jumps(last, packet)
+                last, skipped = packet, 0
+                yield packet
         index = stream.index_entries
-        self.truncated = (
-            is_cut
-            or (len(index) > 0 and index[-1].pos + index[-1].size > self._size)
-            or self._ends_early(seconds)
-        )
+        self.truncated = is_cut or (len(index) > 0 and index[-1].pos + index[-1].size > self._size)
+        self._check_end(seconds, (_seconds(last) or 0) if last else 0)
+
+    def _past_errors(self, container: av.container.InputContainer) -> Iterator["av.Packet[Any]"]:
+        for _ in range(2 + self._size // _SEARCHED_BYTES):
+            with suppress(av.FFmpegError):
+                yield from container.demux()
+                return
+            self.losses += 1
+
+    def _bytes_before(self, packet: "av.Packet[Any]") -> int:
+        """Those since the last packet of any stream. Packets that are stored together share a position."""
+        start = self._end if packet.pos in (None, self._position) else packet.pos or 0
+        skipped = max(0, start - self._end)
+        self._position, self._end = packet.pos or self._position, max(self._end, start + packet.size)
+        return skipped
 
     def _jumps(self, last: "av.Packet[Any]", packet: "av.Packet[Any]") -> bool:
-        before, now = (one.pts if one.dts is None else one.dts for one in (last, packet))
+        before, now = _seconds(last), _seconds(packet)
         step = max(self.period, float((last.duration or 0) * last.time_base))
-        return before is not None and now is not None and (now - before) * packet.time_base > 1.5 * step
+        return before is not None and now is not None and now - before > 1.5 * step
 
-    def _ends_early(self, seconds: float) -> bool:
-        """AVI and Matroska declare a length, and list their frames only at the end."""
+    def _check_end(self, seconds: float, video_seconds: float) -> None:
+        """Look for a lost end, in the formats that list no frames at their start."""
+        unread = self._size - self._end
         if self.format == "avi" and self.stream.frames < _UNKNOWN_LENGTH:
-            declared = float(self.stream.frames * self.stream.time_base)
-            return declared - seconds > 2.5 * self.period and self._size - self._end < 16 * self.stream.frames
-        if self.format == "matroska":
-            declared = (self._container.duration or 0) / av.time_base
-            unread = self._size - self._end > _HEADER_BYTES + self._size / 100
-            return (unread and declared - seconds > 5 * self.period) or self._segment_end() > self._size
-        return False
+            if float(self.stream.frames * self.stream.time_base) - video_seconds > 2.5 * self.period:
+                self.losses += 1
+                self.truncated |= unread < _AVI_INDEX_ENTRY_BYTES * self.stream.frames
+        elif self.format == "matroska":
+            is_short = (self._container.duration or 0) / av.time_base - seconds > 5 * self.period
+            self.losses += is_short and unread > _HEADER_BYTES + self._size / 100
+            self.truncated |= self._segment_end() > self._size
+        elif self.format == "mpegts":
+            self.losses += not any(
+                os.pread(self._file.fileno(), _HEADER_BYTES, max(0, self._size - _HEADER_BYTES))
+            )
 
     def _segment_end(self) -> int:
         """Where a Matroska file says that it ends, or 0. Its duration may be wrong in a whole file."""
@@ -115,6 +128,11 @@ class Demuxer(ExitStack):
             header = content.find(b"moov") - 4
             header_end = header + int.from_bytes(content[header : header + 4])
         return _Resumed(self._path, header_end, fragment) if 0 <= header < header_end < fragment else None
+
+
+def _seconds(packet: "av.Packet[Any]") -> float | None:
+    stamp = packet.pts if packet.dts is None else packet.dts
+    return None if stamp is None else float(stamp * packet.time_base)
 
 
 class _Resumed(io.FileIO):

@@ -64,7 +64,7 @@ class _Reader:
         last = None
         for number, picture in enumerate(self._decode()):
             # A recording that was cut out of a longer one may start between two key frames.
-            if not number and not self._starts_with_key:
+            if not (number or self._starts_with_key or self._demuxer.stream.frames):
                 self._excused = self._decoder.failures
             frame = picture.decoded
             # A frame from before a gap can come out after some that follow the gap.
