@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from live_support import camera_table, get, halves, mqtt_table, scene, write_site, write_square_counter
-from support import ROOT
-from watch_bench.rig import DEADLINE, MjpegCamera, Service, Subscriber, free_port, start_broker
+from scenarios.watch.rig import DEADLINE, MjpegCamera, Service, Subscriber, free_port, start_broker
+from support import ROOT, records, run, write_video
 
 pytestmark = pytest.mark.arm
 
@@ -38,3 +38,20 @@ def test_the_image_watches_a_camera_and_serves_every_output(tmp_path):
         running.close()
         listener.next("site/door/left", '"off"')
         listener.next("site/status", "offline")
+
+
+def test_the_image_reads_video(tmp_path):
+    clip, model = write_video("clip.mp4", 2), write_square_counter(Path("squares.onnx"))
+    tmp_path.chmod(0o755)
+    done = run(
+        ROOT / "docker/run.sh",
+        "cortex-a53",
+        "predict",
+        clip,
+        "--model",
+        model,
+        "--format",
+        "jsonl",
+        stdin=subprocess.DEVNULL,
+    )
+    assert [record.get("time") for record in records(done.stdout)] == [0, 0.1], done.stderr

@@ -4,8 +4,8 @@ import pytest
 
 import edgecount
 from live_support import scene, write_site, write_square_counter
+from scenarios.watch.rig import MjpegCamera, RtspCamera, Watch, start_broker
 from support import tool
-from watch_bench.rig import MjpegCamera, RtspCamera, Watch, start_broker
 
 
 @pytest.fixture(autouse=True)

@@ -10,8 +10,8 @@ from gpiozero.pins.mock import MockFactory
 
 from edgecount_bench.qemu import IMAGE
 from live_support import camera_table, mqtt_table, scene
+from scenarios.watch.rig import until
 from support import ROOT, run, tool
-from watch_bench.rig import until
 
 
 def test_the_door_light_follows_its_zone_and_goes_dark_in_silence(watch, mjpeg, broker, keep):

@@ -10,8 +10,8 @@ import pytest
 
 from edgecount_runtime.outputs.mqtt.settings import Mqtt
 from live_support import camera_table, halves, mqtt_table, scene
+from scenarios.watch.rig import PASSWORD, Subscriber, free_port, start_broker, until
 from support import run, tool
-from watch_bench.rig import PASSWORD, Subscriber, free_port, start_broker, until
 
 # From Home Assistant's mqtt/discovery.py: it ignores any other topic.
 DISCOVERY = re.compile(r"homeassistant/sensor/[a-zA-Z0-9_-]+/config")

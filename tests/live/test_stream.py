@@ -30,9 +30,9 @@ from edgecount_runtime.media.cameras.jpegs import split_jpegs
 from edgecount_runtime.media.capture import Capture
 from edgecount_runtime.media.stream import read_stream
 from live_support import scene
+from scenarios.watch.rig import DEADLINE, FFMPEG, PASSWORD, MjpegCamera, Service, free_port, until
+from scenarios.watch.slowed import time_of, with_time
 from support import EDGECOUNT, records, run, tool, without, write_tree
-from watch_bench.rig import DEADLINE, FFMPEG, PASSWORD, MjpegCamera, Service, free_port, until
-from watch_bench.slowed import time_of, with_time
 
 
 class HttpCamera(ThreadingHTTPServer):

@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 from live_support import camera_table, get, halves, mqtt_table, page_of, scene, write_site
+from scenarios.watch.rig import DEADLINE, PASSWORD, Subscriber, Watch, until
 from support import EDGECOUNT, records, run, tool, write_video
-from watch_bench.rig import DEADLINE, PASSWORD, Subscriber, Watch, until
 
 UNKNOWN = {"level": "unknown", "count": None, "people_per_m2": None}
 

@@ -7,8 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
 from live_support import camera_table, get, halves, mqtt_table, page_of, scene
+from scenarios.watch.rig import DEADLINE, free_port, until
 from support import ROOT, run, tool
-from watch_bench.rig import DEADLINE, free_port, until
 
 AWKWARD = '<img src=x onerror="document.title=1">\\\n站'
 TOKEN = "sixteen-letters-or-more"

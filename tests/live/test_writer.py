@@ -3,7 +3,7 @@ import resource
 import threading
 
 from edgecount_runtime.outputs.writer import MAX_WAITING, NonBlockingWriter
-from watch_bench.rig import until
+from scenarios.watch.rig import until
 
 
 def test_a_slow_reader_loses_only_old_and_whole_lines():
