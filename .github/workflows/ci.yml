@@ -28,3 +28,20 @@ jobs:
       - run: sudo mkdir -p /run/sshd
       - run: make lint test install-check
       - run: make arm-check
+
+  quick:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    strategy:
+      matrix:
+        include:
+          - { python: "3.11", resolution: lowest-direct }
+          - { python: "3.14", resolution: highest }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: pip install uv
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends ffmpeg
+      - run: .ci/quick-test python ${{ matrix.resolution }}

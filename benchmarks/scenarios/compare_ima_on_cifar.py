@@ -8,7 +8,7 @@ import click
 import cv2
 import torch
 from numpy.random import Generator
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.data import default_collate
 
@@ -36,7 +36,7 @@ class Classifier(Learner):
         sample = self.samples[number]
         frame = read_image(sample.path).frame[:, :: rng.choice([1, -1])]
         left, top = rng.integers(2 * SHIFT + 1, size=2)
-        padded = cv2.copyMakeBorder(frame, *[SHIFT] * 4, cv2.BORDER_REFLECT)
+        padded = cv2.copyMakeBorder(frame, SHIFT, SHIFT, SHIFT, SHIFT, cv2.BORDER_REFLECT)
         return self._tensors(padded[top:, left:][: len(frame), : len(frame)], sample)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
@@ -73,6 +73,7 @@ def main(cifar: Path, epochs: int, side: int, out: Path) -> None:
         card = Card(name=name, task="level", input=FixedSize(side, side), labels=classes)
         network = baselines.squeezenet(card)
         if name == "ima":
+            assert isinstance(network.features, nn.Sequential)
             network.features.insert(AFTER_SECOND_POOLING, IMA(128))
         card = with_costs(card, network.eval())
         schedule = Schedule(epochs, batch_size=128, learning_rate=0.003, seed=0, augment=1, frozen_share=0)
