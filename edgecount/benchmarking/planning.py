@@ -8,7 +8,7 @@ from edgecount.registry import DEFAULT_MODEL, MODELS, SHIPPED
 from edgecount_bench import published
 from edgecount_bench.pictures import DEFAULT_COUNT, Pictures, copy_video
 from edgecount_bench.schema import SAMPLED, Plan, Table
-from edgecount_runtime.media.video import VIDEO_SUFFIXES
+from edgecount_runtime.media.sources import expand
 
 MAX_SCORED = 2000
 
@@ -21,7 +21,7 @@ _DEFAULT_MODELS: dict[Table, list[str]] = {
 
 def make_plan(choices: Choices, table: Table, meter: str, folder: Path) -> tuple[Plan, list[str]]:
     """The plan, and the notes for its report."""
-    video = choices.inputs if choices.inputs and choices.inputs.suffix.lower() in VIDEO_SUFFIXES else None
+    video = choices.inputs if choices.inputs and _is_video(choices.inputs) else None
     scored = bool(choices.data) and table == "speed" and not choices.emulated
     most = choices.pictures or (MAX_SCORED if scored else DEFAULT_COUNT)
     if choices.data:
@@ -55,6 +55,10 @@ def make_plan(choices: Choices, table: Table, meter: str, folder: Path) -> tuple
         if learnt := labels.count(None):
             notes.append(f"{model} is not scored on {learnt} of the pictures, which it may have learnt.")
     return plan, notes
+
+
+def _is_video(path: Path) -> bool:
+    return path.is_file() and next(expand([str(path)])).is_video
 
 
 def _gather_models(choices: Choices, table: Table, folder: Path) -> tuple[list[variants.Gathered], list[str]]:

@@ -29,7 +29,7 @@ def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) ->
 
 
 def _check_path(ctx: click.Context, param: click.Parameter, text: str | None) -> Path | None:
-    """A camera's address must not go on as a path: errors about a path repeat it, password and all."""
+    """Refuse an address here, so that it can reach no message or report as a path."""
     if text is None:
         return None
     if is_live(text):
@@ -49,7 +49,7 @@ def _check_target(ctx: click.Context, param: click.Parameter, target: str | None
     return target
 
 
-@click.command(context_settings={"allow_extra_args": True})
+@click.command()
 @click.option("--device", type=click.Choice(["host", "rk3399", "cuda"]), default="host")
 @click.option("--table", type=click.Choice(["speed", "resolutions", "networks"]), help="[default: speed]")
 @click.option(
@@ -109,8 +109,6 @@ def bench(stored: Path | None, out: Path | None, **choices: Any) -> None:
     from edgecount_bench.schema import read_results
     from edgecount_bench.session import write_report
 
-    if extra := click.get_current_context().args:  # click's own message would repeat a URL's password
-        raise click.UsageError(f"got an unexpected argument ({public_name(extra[0])}); see --input")
     wanted = Choices(**choices)
     if conflict := wanted.conflict():
         raise click.UsageError(conflict)

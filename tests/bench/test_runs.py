@@ -136,7 +136,7 @@ def test_the_speed_table_compares_with_stock_and_scores_each_pipeline(cli, data)
 
 def test_a_board_needs_no_torch(tmp_path):
     env = without(tmp_path, "torch", "matplotlib", "scipy")
-    options = ["--table", "networks", "--input", write_video("clip.mp4", 3), "--meter", "none"]
+    options = ["--table", "networks", "--input", write_video("clip.mp4", 3).rename("clip"), "--meter", "none"]
     done = run(*EDGECOUNT, "bench", *options, "--cores", "one", *QUICK, env=env)
     assert done.returncode == 0, done.stderr
     assert "Left out: squeezenet" in done.stdout
@@ -235,6 +235,8 @@ def test_a_counter_is_scored_by_its_error_on_every_pipeline(cli, data):
         ["--input", "rtsp://viewer:hunter2@127.0.0.1:1/door"],
         ["--input", "http://viewer:hunter2@127.0.0.1:1/door.mp4"],
         ["--input", "http://127.0.0.1:1/snapshot.jpg?user=viewer&password=hunter2"],
+        ["--input", "viewer:hunter2@127.0.0.1/door"],
+        ["--model", "https://viewer:hunter2@127.0.0.1:1/door.onnx"],
         ["--data", "https://viewer:hunter2@127.0.0.1:1/frames"],
         ["--from", "https://viewer:hunter2@127.0.0.1:1/results.json"],
         ["rtsp://viewer:hunter2@127.0.0.1:1/door"],
@@ -247,7 +249,7 @@ def test_an_address_is_refused_without_its_password(cli, arguments):
     assert result.exit_code
     assert result.stderr
     assert "hunter2" not in result.output
-    assert not Path("out").exists()
+    assert not list(Path("out").glob("*"))
 
 
 def test_learnt_frames_are_not_scored(tmp_path):

@@ -1,6 +1,5 @@
 """The `edgecount` command with a slow model, which also logs the time that is drawn on each frame."""
 
-import os
 import sys
 import time
 
@@ -33,7 +32,7 @@ def time_of(frame: Frame) -> float:
     return int((bars > 127) @ (1 << np.arange(_BITS))) / 1000
 
 
-def _predict_slowly(self: Predictor, image: str | os.PathLike[str] | Frame) -> Result:
+def _predict_slowly(self: Predictor, image: object) -> Result:
     assert isinstance(image, np.ndarray)
     done = time.monotonic() + MODEL_SECONDS
     result = _predict(self, image)
