@@ -58,17 +58,10 @@ class Site(ExitStack):
         """Four seconds of the video, one of its frames for each of ours."""
         path = self._folder / f"{width}x{height}.mp4"
         if not path.exists():
-            source = [
-                "-r",
-                str(FPS),
-                "-i",
-                str(self.video),
-                "-frames",
-                str(4 * FPS),
-                "-s",
-                f"{width}x{height}",
-            ]
-            subprocess.run([*FFMPEG, *source, *H264, "-b:v", str(3 * width * height), path], check=True)
+            source = ["-r", str(FPS), "-i", str(self.video), "-frames", str(4 * FPS)]
+            # Without `setsar`, FFmpeg keeps the video's shape by making the pixels oblong.
+            size = ["-filter:v", f"scale={width}:{height},setsar=1", "-b:v", str(3 * width * height)]
+            subprocess.run([*FFMPEG, *source, *H264, *size, path], check=True)
         return path
 
     def watch(self, cameras: int, rate: float, zones: str = "", module: str = "edgecount") -> Watch:
