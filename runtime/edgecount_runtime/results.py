@@ -61,7 +61,7 @@ class DensityResult:
 
     @cached_property
     def heads(self) -> list[Head] | None:
-        """The surest first, or None from a counter that finds no heads. In a crowd they are fewer than `count`."""
+        """The surest first; in a crowd, fewer than `count`. None from a counter that finds no heads."""
         if self.head_rows is None:
             return None
         rows = sorted(self.head_rows.tolist(), key=lambda row: -row[3])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from edgecount_runtime.inference.tiling import Density
 
 SIZE, HEADS = "size", "heads"
-"""A network's map of the logarithm of the heads' side, in the pixels that were fed; a rule's list of heads."""
+"""Outputs: a network's map of the heads' log side, in the pixels that were fed; a rule's rows of heads."""
 
 Heads = NDArray[np.float32]
 """Rows of x, y, size and mass: how many people the map holds there. A sure head has 1."""

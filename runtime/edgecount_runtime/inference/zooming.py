@@ -61,7 +61,7 @@ def pool(density: Density, columns: int, rows: int) -> Density:
 
 
 def boxes_around(cells: NDArray[np.bool_], rule: Tiles) -> list[list[int]]:
-    """A box around each group of these cells and its surroundings, or one around all where that is no larger."""
+    """A box around each group of cells and its surroundings, or one around all if that is no larger."""
     wanted = cv2.dilate(cells.astype(np.uint8), np.ones((rule.step // rule.cell + 1,) * 2, np.uint8))
     boxes, whole = cv2.connectedComponentsWithStats(wanted)[2][1:, :4], cv2.boundingRect(wanted)
     return boxes.tolist() if (boxes[:, 2] * boxes[:, 3]).sum() < whole[2] * whole[3] else [list(whole)]
