@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from edgecount_runtime.errors import EdgecountError, ModelError
 from edgecount_runtime.inference.fixed_size import FixedSize
 from edgecount_runtime.inference.pyramid import Pyramid
+from edgecount_runtime.inference.scales import Scales
 from edgecount_runtime.inference.tiling import Tiles
-from edgecount_runtime.inference.zooming import Zoom
 from edgecount_runtime.model.card import Card
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class Entry(NamedTuple):
     network: str
     """`module:function` that builds the network from a card. It takes `network_input`."""
     recipe: Recipe = Recipe()
-    weights: Literal["wheel", "checkout", "none"] = "wheel"
-    """Where its trained weights are."""
+    weights: Literal["wheel", "checkpoint", "checkout", "none"] = "wheel"
+    """Where its trained weights are. With `checkpoint`, the wheel has only that, and no exported files."""
     counts_people: bool = True
     """Its levels come from a count, so their thresholds can change after training."""
 
@@ -69,13 +69,13 @@ class Entry(NamedTuple):
     def folder(self) -> Path:
         """Where the exported files of the trained weights are."""
         name = self.card.name
-        if self.weights != "checkout":
+        if self.weights in ("wheel", "none"):
             return self.checkpoint.parent
         if not self.exported.is_dir():
             raise ModelError(
                 name,
-                f"is too large to ship exported; run `edgecount export --model {name}` here, "
-                f"with --checkpoint outside the repository",
+                f"is too large to ship exported; run `edgecount export --model {name}` here"
+                + (", with --checkpoint outside the repository" if self.weights == "checkout" else ""),
             )
         return self.exported
 
@@ -84,7 +84,7 @@ class Entry(NamedTuple):
         name, file = self.card.name, f"{self.card.name}.safetensors"
         if self.weights == "none":
             raise ModelError(name, "has no shipped weights; train it, export it, and name the files")
-        if self.weights == "wheel":
+        if self.weights != "checkout":
             return WEIGHTS / name / file
         # An installed copy may be run from inside the checkout.
         for checkout in CHECKOUT, Path():
@@ -128,16 +128,56 @@ _ENTRIES = (
         Card(
             name="litecount",
             task="density",
-            input=Zoom(1024, 768, step=32, cell=8, tile=896, margin=64, crowded=15, enlarge=2),
-            settings={"crop": 256, "empty_crops": 2},
+            input=Scales(
+                1024,
+                768,
+                step=32,
+                cell=8,
+                tile=896,
+                margin=64,
+                largest_head=48,
+                tiny_head=7,
+                tiny_mass=1,
+                threshold=0.4,
+                crowded=3,
+            ),
+            settings={"crop": 256, "empty_crops": 2, "frozen_stem": 0},
         ),
         "people count: small and fast",
         "edgecount.models.litecount:Litecount",
         Recipe(
-            "edgecount.training.learners.litecount:LitecountLearner",
+            "edgecount.training.learners.counter:CounterLearner",
             Defaults(0.011),
             Defaults(0.0004, epochs=50, frozen_share=1),
         ),
+    ),
+    Entry(
+        Card(
+            name="teacher",
+            task="density",
+            input=Scales(
+                784,
+                588,
+                step=14,
+                cell=7,
+                tile=672,
+                margin=56,
+                largest_head=160,
+                tiny_head=10,
+                tiny_mass=3,
+                threshold=0.4,
+                crowded=3,
+            ),
+            settings={"crop": 252, "empty_crops": 2, "backbone": "hub"},
+        ),
+        "people count: large, on DINOv2; labels frames for litecount",
+        "edgecount.models.teacher:Teacher",
+        Recipe(
+            "edgecount.training.learners.teacher:TeacherLearner",
+            Defaults(0.01, epochs=10, augment=0.5),
+            Defaults(0.002, epochs=10, augment=0.5, frozen_share=1),
+        ),
+        weights="checkpoint",
     ),
     Entry(
         Card(

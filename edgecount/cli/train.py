@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from edgecount.cli.options import FOLDER, MODEL_NAME, PATH, fold_option, needs_extra, thresholds_option
 from edgecount.registry import DEFAULT_MODEL, MODELS
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
     "--data", type=PATH, multiple=True, required=True, help="A labelled folder; several train together."
 )
 @click.argument("more_data", metavar="[DIR]...", type=PATH, nargs=-1)
+@click.option("--recipe", type=PATH, help="A file that names the model, the schedule and the sets in --data.")
 @fold_option
 @click.option("--init", help="Start from a shipped model's weights, or from a checkpoint.")
 @thresholds_option(default="the data set's, or that of --init, or 10,20")
@@ -40,6 +42,7 @@ def train(
     name: str,
     data: tuple[Path, ...],
     more_data: tuple[Path, ...],
+    recipe: Path | None,
     fold: int | None,
     init: str | None,
     thresholds: Thresholds | None,
@@ -52,6 +55,9 @@ def train(
 
     Each model has its own defaults, and others with --init: see docs/training.md.
     """
+    if recipe:
+        _report(_follow(recipe, data + more_data, out))
+        return
     given = {option: value for option, value in options.items() if value is not None}
     if math.isnan(sum(given.values())):
         raise click.UsageError("--learning-rate, --augment and --freeze-norms must be numbers")
@@ -76,6 +82,23 @@ def train(
         thresholds,
         settings,
     )
+    _report(checkpoint)
+
+
+def _follow(recipe: Path, data: tuple[Path, ...], out: Path | None) -> Path | None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
+        if is_given and isinstance(option, click.Option) and option.name not in ("recipe", "data", "out"):
+            raise click.UsageError(f"--recipe takes no {option.opts[0]}: the recipe file says how to train")
+    if len(data) > 1:
+        raise click.UsageError("--recipe takes one --data folder, which holds the recipe's sets")
+    with needs_extra("train"):
+        from edgecount.training.run import train_recipe
+    return train_recipe(recipe, data[0], out)
+
+
+def _report(checkpoint: Path | None) -> None:
     if checkpoint:
         click.echo(checkpoint)
         log.info("next: edgecount export --checkpoint %s", shlex.quote(str(checkpoint)))

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from edgecount.models.counter import Counter
+from edgecount.models.pretrained import IMAGENET_MEAN, IMAGENET_STD
 from edgecount_runtime.model.card import Card
 
 CHANNELS = 64
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _VGG_BLOCKS = (64, 2), (128, 2), (256, 3), (512, 3), (512, 3)
 
 
@@ -64,8 +64,8 @@ class IaDccn(Counter):
             features = features * torch.sigmoid(-background)  # F - F ⊙ A⁻¹, in one product
         return self.density(features), background
 
-    def people(self, images: Tensor) -> Tensor:
-        return self.maps(images)[0]
+    def people_and_sizes(self, images: Tensor) -> tuple[Tensor, None]:
+        return self.maps(images)[0], None
 
     @torch.no_grad()
     def load_backbone(self, vgg: nn.Module) -> None:
@@ -76,8 +76,8 @@ class IaDccn(Counter):
         for conv, pretrained in zip(ours, theirs, strict=False):
             conv.load_state_dict(pretrained.state_dict())
         kernel, bias = ours[0].parameters()
-        kernel.div_(torch.tensor(_IMAGENET_STD)[:, None, None])
-        bias.sub_(kernel.sum(dim=(2, 3)) @ torch.tensor(_IMAGENET_MEAN))
+        kernel.div_(torch.tensor(IMAGENET_STD)[:, None, None])
+        bias.sub_(kernel.sum(dim=(2, 3)) @ torch.tensor(IMAGENET_MEAN))
 
 
 class _Rectifier(nn.Module):

@@ -121,37 +121,6 @@ def bleach(frame: Frame, rng: Generator) -> Frame:
     return cv2.add(frame, cv2.transform(darkness * patches, tint[:, None]), dtype=cv2.CV_8U)
 
 
-def blank(width: int, height: int, rng: Generator) -> Frame:
-    return np.full((height, width, 3), rng.integers(0, 256, 3), np.uint8)
-
-
-def tumble(frame: Frame, rng: Generator) -> Frame:
-    """Turned, in other colours or as a negative. An empty scene is still empty, and there are few of them."""
-    if rng.random() < 0.35:
-        frame = ~frame
-    return np.ascontiguousarray(np.rot90(frame, int(rng.integers(4)))[..., rng.permutation(3)])
-
-
-def print_spots(frame: Frame, rng: Generator) -> Frame:
-    """A patch of blots or dots, as on fabric, gravel or foliage. From afar they pass for heads."""
-    height, width, _ = frame.shape
-    grain = np.exp(rng.uniform(np.log(2.5), np.log(14), 1) + rng.normal(0, 0.15, 2))
-    field = rng.normal(size=np.ceil((height, width) / grain).astype(int))
-    if rng.random() < 0.3:
-        field *= 0.25
-        field[::2, ::2] += 2
-    smooth = cv2.resize(field.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
-    ink = np.clip((smooth - rng.uniform(0, 1.2)) * rng.uniform(1, 6), 0, 1)[..., None]
-    cloth = cv2.GaussianBlur(frame, (9, 9), 0) if rng.random() < 0.5 else blank(width, height, rng)
-    colour = rng.uniform(0, 255, 3) * rng.random() ** 2
-    printed = (cloth + ink * (colour - cloth).astype(np.float32)).astype(np.uint8)
-    centre, radii = rng.integers((width, height)), rng.integers(width // 8, width // 2, 2)
-    patch = cv2.ellipse(
-        np.zeros((height, width), np.uint8), (centre.tolist(), (2 * radii).tolist(), 0), [1], -1
-    )
-    return np.where(patch[..., None], printed, frame)
-
-
 def add_noise(frame: Frame, rng: Generator) -> Frame:
     spread = int(rng.integers(2, 12))
     noise = rng.integers(-spread, spread + 1, (*frame.shape[:2], 1), np.int16)

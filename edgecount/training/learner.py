@@ -24,6 +24,7 @@ class TrainingSetup:
     """No checkpoint gave the first weights."""
     weights: Mapping[str, float | None] = field(default_factory=dict)
     """Each set's share of the examples, by its name, where a recipe gives one."""
+    epoch_size: int = 0
 
 
 class Learner(nn.Module):

@@ -11,9 +11,10 @@ import numpy as np
 from edgecount import checkpoint
 from edgecount.data import overview
 from edgecount.data.samples import DataSet, Sample
-from edgecount.registry import Entry
+from edgecount.registry import MODELS, Entry
 from edgecount.training import state
 from edgecount.training.learner import Learner, TrainingSetup
+from edgecount.training.recipe import open_sets, read_recipe
 from edgecount.training.schedule import Schedule
 from edgecount.training.start import start_run, with_training_sets
 from edgecount.training.trainer import Trainer
@@ -32,14 +33,17 @@ def train(
     init: Path | None = None,
     thresholds: Thresholds | None = None,
     settings: Settings | None = None,
+    grow: bool = False,
 ) -> Path | None:
     """Return the best checkpoint's path; under torchrun, only in the first process."""
     training, validation = _frames(data, entry.card)
-    path, network, card, identity = start_run(entry, data, schedule.seed, out, init, thresholds, settings)
+    path, network, card, identity = start_run(
+        entry, data, schedule.seed, out, init, thresholds, settings, grow
+    )
     weights = {data_set.name: data_set.weight for data_set in data}
     identity |= {"data": state.fingerprint(training + validation), "weights": list(weights.values())}
     learner: Learner = pkgutil.resolve_name(entry.recipe.learner)(
-        network, TrainingSetup(card, training, not init, weights)
+        network, TrainingSetup(card, training, not init, weights, schedule.epoch_size)
     )
     if not init and not (out / state.STATE_FILE).exists():
         learner.initialise()
@@ -73,6 +77,16 @@ def train(
                     log.info("%s", scores[-1])
     checkpoint.save_checkpoint(path, network, msgspec.structs.replace(card, scores=tuple(scores)))
     return path
+
+
+def train_recipe(path: Path, root: Path, out: Path | None) -> Path | None:
+    """Train as a recipe file says, on the sets in `root`."""
+    recipe = read_recipe(path)
+    out = out or Path("runs", recipe.model)
+    state.claim_checkpoint(out, recipe.model)
+    data = open_sets(recipe, root, path.parent / "labels", out)
+    init = path.parent / recipe.init if recipe.init else None
+    return train(MODELS[recipe.model], data, recipe.schedule, out, init, settings=recipe.settings, grow=True)
 
 
 def _frames(data: Sequence[DataSet], card: Card) -> tuple[list[Sample], list[Sample]]:

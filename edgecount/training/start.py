@@ -33,13 +33,17 @@ def start_run(
     init: Path | None,
     thresholds: Thresholds | None,
     settings: Settings | None,
+    grow: bool = False,
 ) -> Start:
+    """With `grow`, an `init` of an earlier, smaller network gets today's further layers."""
     path = state.claim_checkpoint(out, entry.card.name)
     initial = checkpoint.load_model(init, entry.card.name) if init else None
     before = initial.card if initial else entry.card
     own_thresholds = data[0].thresholds if len(data) == 1 else None
     card = msgspec.structs.replace(
         entry.card,
+        # An earlier network may not give the outputs that today's rule needs.
+        input=entry.card.input if grow or before.input.outputs == entry.card.input.outputs else before.input,
         thresholds=thresholds or own_thresholds or before.thresholds,
         settings=entry.card.settings | before.settings | (settings or {}),
         training_sets=before.training_sets,
@@ -47,7 +51,8 @@ def start_run(
     torch.manual_seed(seed)
     network = entry.build(card).eval()
     if init and initial:
-        checkpoint.load_state(network, initial.network.state_dict(), init, card.name)
+        fresh = network.state_dict() if grow else {}
+        checkpoint.load_state(network, fresh | initial.network.state_dict(), init, card.name)
     identity: state.Identity = {
         "model": card.name,
         "thresholds": card.thresholds,

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import nn
+from torch import Tensor, nn
+from torch.utils.data import get_worker_info
 
 from edgecount.data.samples import Sample
 from edgecount.evaluation.density import count_errors
@@ -18,7 +19,7 @@ from edgecount_runtime.engines import OUTPUT, Outputs
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.media.sources import spread
 
-CACHE_BYTES = 3 * 2**30
+CACHE_BYTES = 5 * 2**30
 """Decoded training frames are kept up to this size: a decode costs as much as a small network's step."""
 FEWEST_FRAMES = 32
 
@@ -28,28 +29,41 @@ class DensityLearner(Learner):
 
     def __init__(self, network: nn.Module, setup: TrainingSetup) -> None:
         super().__init__(network, setup)
-        self.crowds = [sample.count for sample in self.samples]  # refuses frames that have only a level
         self._views: dict[Sample, View] = {}
         self._cached_bytes = 0
 
     def view(self, sample: Sample) -> View:
         view = self._views.get(sample) or view_of(sample, self.card.input)
-        # On a GPU, each loader process would fill a cache of its own and drop it after the epoch.
-        if sample not in self._views and self._cached_bytes < CACHE_BYTES and self.device.type == "cpu":
+        if sample not in self._views and self.has_room_for(view.frame):
             self._views[sample] = view
-            self._cached_bytes += view.frame.nbytes
         return view
+
+    def has_room_for(self, values: Frame | Tensor) -> bool:
+        """Whether to cache these, which then count as cached."""
+        # A loader process would fill a cache of its own, and drop it after the epoch.
+        has_room = self._cached_bytes < CACHE_BYTES and not get_worker_info()
+        self._cached_bytes += has_room * values.nbytes
+        return has_room
 
     def score(self, samples: Sequence[Sample]) -> Metrics:
         return _metrics(*self._counts(samples), len(samples))
 
     def validate(self, samples: Sequence[Sample]) -> Metrics:
         """Fit the gain first. A few frames are too noisy for it or for the loss, so training ones join."""
-        self.network.gain.fill_(1)
-        counted, truth = self._counts([*samples, *spread(list(self.samples), FEWEST_FRAMES - len(samples))])
-        gain = float(np.clip((truth.sum() + 1) / (counted.sum() + 1), 0.5, 2))
+        frames = [*samples, *spread(list(self.samples), max(0, FEWEST_FRAMES - len(samples)))]
+        counted, truth = self._counts(frames)
+        before = float(self.network.gain)
+        gain = float(np.clip(before * (truth.sum() + 1) / (counted.sum() + 1), 0.5, 2))
         self.network.gain.fill_(gain)
-        return _metrics(gain * counted, truth, len(samples))
+        counted *= gain / before
+        # Heads that stand apart count 1 each, so their count is not in proportion to the gain.
+        if self.card.input.finds_heads and abs(gain / before - 1) > 0.03:
+            counted, _ = self._counts(frames)
+        metrics = _metrics(counted, truth, len(samples))
+        names = np.array([sample.set_name for sample in samples])
+        for name in dict.fromkeys(names.tolist()) if len(set(names)) > 1 else ():
+            metrics[f"mae of {name}"] = float(np.abs(counted - truth)[: len(names)][names == name].mean())
+        return metrics
 
     def _counts(self, samples: Sequence[Sample]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         counted = [
@@ -59,8 +73,11 @@ class DensityLearner(Learner):
 
     def _run(self, pixels: Frame) -> Outputs:
         with WideConvolutions():
-            density = self.network(network_input(torch.tensor(pixels[None], device=self.device)))
-        return {OUTPUT: np.asarray(density.cpu())}
+            outputs = self.network(network_input(torch.tensor(pixels[None], device=self.device)))
+        maps = (outputs,) if isinstance(outputs, Tensor) else outputs
+        return {
+            name: np.asarray(values.cpu()) for name, values in zip(self.card.input.outputs, maps, strict=True)
+        }
 
 
 def _metrics(counted: NDArray[np.float64], truth: NDArray[np.float64], scored: int) -> Metrics:

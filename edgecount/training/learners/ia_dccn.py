@@ -1,8 +1,6 @@
 """IA-DCCN's training as its paper gives it: nine patches a frame, two losses, and hard sample mining."""
 
 import logging
-import os
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,13 +11,13 @@ from torch.nn import functional
 from torch.utils.data import DataLoader
 
 from edgecount.models.ia_dccn import IaDccn
+from edgecount.models.pretrained import load_backbone
 from edgecount.training import augment
 from edgecount.training.augment import View
 from edgecount.training.learner import Batch, TrainingSetup
 from edgecount.training.learners.density import DensityLearner
 from edgecount.training.winograd import WideConvolutions
 from edgecount_export.graph import network_input
-from edgecount_runtime.errors import EdgecountError, describe
 
 BACKBONE = "vgg16.tv_in1k"
 PATCH, PATCHES_PER_FRAME, CELL = 224, 9, 4
@@ -45,22 +43,8 @@ class IaDccnLearner(DensityLearner):
 
     def initialise(self) -> None:
         source = self.network.settings.backbone
-        if source == "random":
-            return
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        import timm
-
-        from_hub = source == "imagenet"
-        where = f"timm/{BACKBONE} from Hugging Face" if from_hub else source
-        log.info("starting from %s", where)
-        try:
-            overlay = None if from_hub else {"file": str(Path(source).resolve(strict=True))}
-            pretrained = timm.create_model(BACKBONE, pretrained=True, pretrained_cfg_overlay=overlay)
-        except Exception as error:  # the hub's client and the file readers raise many kinds
-            raise EdgecountError(
-                f"cannot load {where}: {describe(error)}; --set backbone=FILE takes a copy of {BACKBONE}"
-            ) from error
-        self.network.load_backbone(pretrained)
+        if source != "random":
+            self.network.load_backbone(load_backbone(BACKBONE, None if source == "imagenet" else source))
 
     def plan(self, epoch: int, previous: list[int], rng: Generator) -> list[int]:
         settings = self.network.settings

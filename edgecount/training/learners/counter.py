@@ -1,0 +1,118 @@
+"""Training litecount and the teacher: crops at many scales and from many cameras, under a Poisson loss."""
+
+import math
+from collections import defaultdict
+from typing import cast
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edgecount.models.counter import CropSettings
+from edgecount.training import augment, conditions, textures
+from edgecount.training.crops import Crop, Cropper, Picture, picture_of
+from edgecount.training.learner import Batch, TrainingSetup
+from edgecount.training.learners.density import DensityLearner
+from edgecount.training.losses import poisson, total
+from edgecount_export.graph import network_input
+from edgecount_runtime.inference.tiling import Tiles
+from edgecount_runtime.media.images import read_image
+
+WINDOWS = 4, 8
+"""The sides, in cells, of the windows whose counts must come out right, like the whole crop's."""
+UNCHANGED_SHARE = 0.2
+"""Share of crops left unaugmented. Without them the model counts people who are not visible."""
+FALSE_PEOPLE = 0.02, 0.2, 1.5
+"""The least, first and most that mining goes by. The most bounds the harm of a wrong label."""
+
+
+class CounterLearner(DensityLearner):
+    """An example's number is that of its first frame."""
+
+    false_people: Tensor
+    """For each frame, a running mean of the people that were seen in its crops."""
+
+    def __init__(self, network: nn.Module, setup: TrainingSetup) -> None:
+        super().__init__(network, setup)
+        self.settings = cast(CropSettings, network.settings)
+        self._pictures: dict[int, Picture] = {}
+        # Where only the teacher saw nobody, mining would pick out the people whom it missed.
+        self._is_empty = np.array([not sample.count and sample.unknown is None for sample in self.samples])
+        self._shares = np.array([_crops(sample.count, self.settings) for sample in self.samples], float)
+        self.epoch_size = setup.epoch_size or round(self._shares.sum())
+        members = defaultdict(list)
+        for number, sample in enumerate(self.samples):
+            members[sample.set_name].append(number)
+        self._members = {name: np.array(numbers) for name, numbers in members.items()}
+        for name, numbers in self._members.items():
+            if weight := setup.weights.get(name):
+                self._shares[numbers] *= weight / self._shares[numbers].sum()
+        self._shares /= self._shares.sum()
+        self.register_buffer("false_people", torch.full((len(self.samples),), FALSE_PEOPLE[1]))
+
+    def plan(self, epoch: int, previous: list[int], rng: Generator) -> list[int]:
+        """Hard negative mining: the empty frames share their crops by the people that were seen in them."""
+        shares, empty = self._shares.copy(), self._is_empty
+        if empty.any():
+            shares[empty] *= self.false_people.cpu().numpy()[empty].clip(*FALSE_PEOPLE[::2]) ** 0.7
+            shares[empty] *= self._shares[empty].sum() / shares[empty].sum()
+        # Even steps through the shares give each frame its due, as independent draws would not.
+        steps = (np.arange(self.epoch_size) + rng.random()) / self.epoch_size
+        return list(np.searchsorted(np.cumsum(shares[:-1]), steps).tolist())
+
+    def example(self, number: int, rng: Generator, strength: float) -> Batch:
+        frame, maps = self._crop(number, rng, strength)
+        if rng.random() < UNCHANGED_SHARE:
+            strength = 0
+        if rng.random() < 0.005:
+            frame, maps[0], maps[1] = textures.blank(*frame.shape[:2], rng), 0, 1
+        elif not maps[0].any() and maps[1].all() and self._is_empty[number]:
+            frame = textures.vary_empty(frame, rng, strength)
+        if rng.random() < 0.1 * strength:
+            frame = augment.bleach(frame, rng)
+        frame = conditions.worsen(augment.recolour(frame, rng, strength), rng, strength)
+        frame = augment.degrade(frame, rng, 0.7 * strength)
+        return [torch.as_tensor(frame), torch.as_tensor(maps), torch.tensor(number)]
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        frames, maps, numbers = batch
+        return self.losses(*self.network.people_and_sizes(network_input(frames)), maps, numbers)
+
+    def losses(
+        self, people: Tensor, log_size: Tensor | None, maps: Tensor, numbers: Tensor
+    ) -> dict[str, Tensor]:
+        wanted, known, least, most = maps.split(1, dim=1)
+        people, wanted = people * known, wanted * known
+        counted = total(people).detach()
+        self.false_people[numbers] = self.false_people[numbers].lerp(counted, 0.6)
+        miss = people - wanted
+        misses = [total(functional.avg_pool2d(miss, side, divisor_override=1).abs()) for side in WINDOWS]
+        misses.append(total(miss).abs())
+        loss = poisson(people, wanted) + 0.4 * sum(misses)
+        if log_size is not None:
+            loss = loss + 1.5 * total(wanted * ((least - log_size).relu() + (log_size - most).relu()))
+        # Else the densest crops would be all that is learnt. Weighing by the labels would bias the count.
+        return {"loss": loss * (counted + 10) ** -0.6, "crop_error": misses[-1]}
+
+    def _crop(self, number: int, rng: Generator, strength: float) -> Crop:
+        rule, others = cast(Tiles, self.card.input), self._members[self.samples[number].set_name]
+        cropper = Cropper(self.settings.crop, rule, getattr(rule, "largest_head", math.inf), rng, strength)
+        crop = cropper.crop(self._picture(number), lambda: self._picture(int(rng.choice(others))))
+        return crop.mirrored() if rng.random() < 0.5 else crop
+
+    def _picture(self, number: int) -> Picture:
+        if number in self._pictures:
+            return self._pictures[number]
+        sample = self.samples[number]
+        picture = picture_of(sample, read_image(sample.path).frame)
+        if self._shares[number] * self.epoch_size > 0.3 and self.has_room_for(picture.frame):
+            self._pictures[number] = picture
+        return picture
+
+
+def _crops(count: int, settings: CropSettings) -> float:
+    """How many crops of a frame an epoch takes: more where there is more to learn."""
+    small_crops = min(max(math.sqrt(count) / 1.2, 2), 8) if count else settings.empty_crops
+    return max(1, small_crops * (256 / settings.crop) ** 2)
