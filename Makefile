@@ -80,7 +80,7 @@ litecount: install
 # Score the shipped litecount on cameras that it was not trained on.
 cameras: install
 	$(PREPARE_SETS)
-	$(BIN)/python recipes/litecount/cameras.py runs/sets --out benchmarks/results/cameras.md
+	$(BIN)/python -m scenarios.cameras runs/sets --out benchmarks/results/cameras.md
 
 watch-results: install
 	$(BIN)/python -m scenarios.watch "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out runs/bench/watch

@@ -17,12 +17,12 @@ SQUARE = 16
 
 _GRAPH = """
 <ir_version: 9, opset_import: ["" : 17]>
-squares (uint8[1, H, W, 3] pixels) => (float[1, 1, h, w] density) {
+squares (uint8[1, H, W, 3] pixels) => (float[1, 1, h, w] output) {
     floats = Cast <to = 1> (pixels)
     planes = Transpose <perm = [0, 3, 1, 2]> (floats)
     redness = Conv <strides = [8, 8]> (planes, red_less_green)
     is_red = Greater (redness, limit)
-    density = Where (is_red, quarter, nobody)
+    output = Where (is_red, quarter, nobody)
 }
 """
 

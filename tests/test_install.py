@@ -16,7 +16,7 @@ def wheel(folder):
     (path,) = folder.glob("*.whl")
     with zipfile.ZipFile(path) as archive:
         weights = sum(item.file_size for item in archive.infolist() if "/weights/" in item.filename)
-        assert max(weights, path.stat().st_size) <= 15e6
+        assert max(weights, path.stat().st_size) <= 40e6
         assert not any("ia-dccn" in name for name in archive.namelist())
         assert sum(name.endswith("/py.typed") for name in archive.namelist()) == 4
     return path

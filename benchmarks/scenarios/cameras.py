@@ -12,11 +12,11 @@ import edgecount
 from edgecount.data import open_data
 from edgecount.data.samples import Sample
 from edgecount.evaluation import evaluate
-from edgecount_bench.report import markdown
 from edgecount_runtime.files import write_file
 from edgecount_runtime.media.images import IMAGE_SUFFIXES, Frame, read_image
 from edgecount_runtime.media.sources import list_files, spread
 from edgecount_runtime.predictor import Predictor
+from scenarios.reporting import report
 
 Row = dict[str, str | float | None]
 
@@ -143,11 +143,14 @@ def main(sets: Path, name: str, precision: str, out: Path) -> None:
     """SETS is what recipes/litecount/prepare.py wrote."""
     model = edgecount.load(name, precision=precision)
     card = model.card
-    page = markdown.page(
-        f"# {card.name} on frames that it never trained on",
-        f"Weights {card.weights_id}, on {model.engine} in {card.precision}. Counts are means for a frame. "
-        "The error is the sum of the frames' absolute errors over the sum of their true counts.",
-        *(markdown.table(list(rows(model, sets))) for rows in (_labelled, _empty, _kiosk, _changed)),
+    page = report(
+        f"{card.name} on frames that it never trained on",
+        *(list(rows(model, sets)) for rows in (_labelled, _empty, _kiosk, _changed)),
+        facts=[
+            f"Weights {card.weights_id}, on {model.engine} in {card.precision}.",
+            "Counts are means for a frame. The error is the sum of the frames' absolute errors over the sum "
+            "of their true counts.",
+        ],
     )
     write_file(out, page.encode())
     click.echo(page)

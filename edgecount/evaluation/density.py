@@ -46,7 +46,7 @@ class DensityScores:
         assert isinstance(result, DensityResult)
         self._truth.append(sample.count)
         self._counted.append(result.count)
-        points = sample.points / np.array(Orientation.of(sample.path).upright_size, np.float32)
+        points = np.divide(sample.points, Orientation.of(sample.path).upright_size)
         self._game.append([game(result.density, points, level) for level in GAME_LEVELS])
         if result.heads is not None:
             self._heads.append((len(result.heads), matched_heads(result.heads, sample)))

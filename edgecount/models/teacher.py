@@ -45,8 +45,8 @@ class Teacher(Counter):
         self.pixels = nn.Sequential(nn.Conv2d(3, 16, 7, stride=7, bias=False), nn.BatchNorm2d(16), nn.ReLU())
         self.fuse = nn.Sequential(conv(32 + 16, 48, 3), conv(48, 32, 3))
         self.people, self.size = people_layer(32), size_layer(32)
-        self.register_state_dict_post_hook(_drop_backbone)
-        self.register_load_state_dict_pre_hook(_keep_backbone)
+        self.register_state_dict_post_hook(_drop_backbone)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_pre_hook(_keep_backbone)  # type: ignore[no-untyped-call]
 
     def people_and_sizes(self, images: Tensor) -> tuple[Tensor, Tensor]:
         return self.decode(images, self.encode(images))

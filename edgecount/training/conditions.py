@@ -46,6 +46,6 @@ def _low_light(frame: Frame, rng: Generator) -> Frame:
     if rng.random() < 0.5:
         frame = cv2.cvtColor(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
     height, width = (int(side / rng.uniform(1, 2)) for side in frame.shape[:2])
-    grain = rng.standard_normal((height, width, 3 if rng.random() < 0.4 else 1), np.float32)
-    grain = cv2.resize(grain * rng.uniform(3, 18), frame.shape[1::-1]).reshape(*frame.shape[:2], -1)
+    noise = rng.standard_normal((height, width, 3 if rng.random() < 0.4 else 1), np.float32)
+    grain = cv2.resize(noise * rng.uniform(3, 18), frame.shape[1::-1]).reshape(*frame.shape[:2], -1)
     return np.asarray((frame * np.float32(rng.uniform(0.35, 1)) + grain).clip(0, 255), np.uint8)

@@ -18,7 +18,7 @@ Floats = NDArray[np.float32]
 
 SMALLEST_PIECE = 48
 """Pixels. A narrower rest of a crop stays black."""
-SMALLEST_HEAD = 6
+SMALLEST_HEAD = 6.0
 MOST_ENLARGED = 3
 CLOSEST_SPACING = 12
 """Pixels between people, on average, past which a frame is not shrunk: the labels would show nothing."""
@@ -126,7 +126,7 @@ def label_maps(picture: Picture, cell: int, largest_head: float) -> Floats:
     rows, columns = (side // cell for side in picture.frame.shape[:2])
     heads = picture.heads
     centres, sizes = heads[:, :2], heads[:, 2:3]
-    inside = ((centres >= 0) & (centres < (columns * cell, rows * cell))).all(axis=1)
+    inside = np.asarray(((centres >= 0) & (centres < (columns * cell, rows * cell))).all(axis=1))
 
     def around(chosen: NDArray[np.bool_], reach: float) -> Floats:
         half = reach * np.nan_to_num(sizes[chosen], nan=cell)
@@ -161,7 +161,7 @@ def _shares(places: Floats, reach: Floats, cells: int) -> Floats:
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
-def _fill(cells: Floats, boxes: Floats, value: float) -> None:
+def _fill(cells: Floats, boxes: NDArray[np.floating], value: float) -> None:
     """Set every cell that a box touches."""
     edges = np.hstack([np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])]).clip(0).astype(int)
     for left, top, right, bottom in edges.tolist():

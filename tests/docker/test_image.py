@@ -10,10 +10,9 @@ import pytest
 
 import edgecount
 from edgecount.registry import MODELS, SHIPPED
-from edgecount_bench import qemu
-from edgecount_bench.emulation import AGREEMENT
+from edgecount_bench.runners import qemu
+from edgecount_bench.runners.emulated import AGREEMENT
 from edgecount_bench.schema import read_results
-from edgecount_bench.tables import cost
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.media.synthetic import generated_frame
 from support import DATA, ROOT, records, run, write_video
@@ -107,7 +106,7 @@ def test_the_counter_counts_a_known_loop(tmp_path):
     # `subs x0, x0, #1; b.ne -4; ret`: two instructions a turn.
     code = """
 import ctypes, mmap, struct
-from edgecount_bench.worker import instruction_clock
+from edgecount_bench.runners.worker import instruction_clock
 page = mmap.mmap(-1, 4096, prot=7)
 page.write(struct.pack("<3I", 0xF1000400, 0x54FFFFE1, 0xD65F03C0))
 loop = ctypes.CFUNCTYPE(None, ctypes.c_long)(ctypes.addressof(ctypes.c_char.from_buffer(page)))
@@ -127,7 +126,7 @@ def test_mcnet_takes_half_the_instructions_of_the_stock_pipeline(cli, data):
     assert " ms" not in result.stdout
     rows = read_results(Path("out/results.json")).rows
     assert not any(row.timing or row.energy for row in rows)
-    counts = {str(row.case.variant): cost(row) for row in rows if row.case.clip.kind == "jpeg"}
+    counts = {str(row.case.variant): row.cost for row in rows if row.case.clip.kind == "jpeg"}
     assert counts["edgecount mnn fp32"] <= counts["stock onnxruntime fp32"] / 2
     assert counts["edgecount mnn fp32"] < counts["stock mnn fp32"]
 
@@ -149,4 +148,4 @@ def test_litecount_takes_half_the_instructions_of_its_peer(cli, data):
     result = cli("bench", "--device", "rk3399", "--model", model, *options)
     assert result.exit_code == 0, result.stderr
     (row,) = read_results(Path("out/results.json")).rows
-    assert cost(row) <= 375
+    assert row.cost <= 375

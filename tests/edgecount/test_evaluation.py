@@ -2,15 +2,17 @@ import json
 from pathlib import Path
 from unittest.mock import Mock
 
+import cv2
 import numpy as np
 import pytest
 
 from edgecount.data.samples import Sample
 from edgecount.evaluation import evaluate
+from edgecount.evaluation.places import matched_heads
 from edgecount.registry import MODELS, SHIPPED
 from edgecount_runtime.engines import OUTPUT
 from edgecount_runtime.loading import model_files
-from edgecount_runtime.results import RESULT_OF_TASK
+from edgecount_runtime.results import RESULT_OF_TASK, Head
 from support import write_level_folders
 
 
@@ -20,6 +22,8 @@ def scored(card, outputs, labels):
         RESULT_OF_TASK[card.task].from_outputs({OUTPUT: np.float32(output)}, card) for output in outputs
     )
     model = Mock(card=card, threads=1, side_effect=results)
+    for at in range(len(labels)):
+        cv2.imwrite(f"{at}.jpg", np.zeros((40, 80, 3), np.uint8))
     return evaluate(model, [Sample(Path(f"{at}.jpg"), label) for at, label in enumerate(labels)])[0].fields()
 
 
@@ -29,6 +33,32 @@ def test_counts_of_a_case_worked_by_hand():
     )
     assert (fields["mae"], fields["rmse"]) == pytest.approx((7 / 3, (25 / 3) ** 0.5))
     assert fields["worst"][0] == {"source": "1.jpg", "true": 20, "count": 16}
+
+
+def test_errors_that_cancel_in_the_count_show_by_region():
+    fields = scored(MODELS["litecount"].card, [[[2, 0], [0, 0]]], [np.float32([[10, 10], [70, 30]])])
+    assert (fields["mae"], fields["game"]["1"]) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("found", "sizes", "right"),
+    [
+        ([(15, 5), (5, 5)], [10, 10], 2),  # the first could take either box
+        ([(5, 5), (6, 6)], [10, 10], 1),
+        ([(5, 25), (50, 5)], [10, 10], 1),
+        ([(5, 25)], [np.nan, np.nan], 0),  # on a body's legs
+        ([], [10, 10], 0),
+    ],
+)
+def test_each_labelled_box_takes_one_head(found, sizes, right):
+    boxes = np.float32([[0, 0, 20, 30], [10, 0, 30, 30]])
+    sample = Sample(Path(), np.zeros((2, 2)), boxes, sizes=np.float32(sizes))
+    assert matched_heads([Head(x, y, 8, 1) for x, y in found], sample) == right
+
+
+def test_a_labelled_point_must_lie_on_the_head():
+    sample = Sample(Path(), np.float32([[10, 10], [40, 10]]))
+    assert matched_heads([Head(13, 10, 8, 1), Head(45, 10, 8, 1)], sample) == 1
 
 
 def test_a_counter_is_scored_by_its_level_where_frames_have_no_count():

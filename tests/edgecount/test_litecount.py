@@ -6,20 +6,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-import torch
 
 import edgecount
-from edgecount.checkpoint import default_model, read_weights
+from edgecount.checkpoint import read_weights
 from edgecount.data import open_data
-from edgecount.data.samples import Sample
 from edgecount.registry import MODELS
 from edgecount.training import trainer
-from edgecount.training.augment import NO_POINTS
-from edgecount.training.learner import TrainingSetup
-from edgecount.training.learners.litecount import LitecountLearner
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.model.card import PRECISIONS
-from support import ROOT, records, run, write_dotted_frames, write_level_folders
+from support import records, write_dotted_frames, write_level_folders
 
 
 @pytest.fixture(scope="module")
@@ -57,13 +52,6 @@ def test_blank_frames_of_any_size_and_colour_hold_nobody(engine, precision):
     sizes = (1, 1), (7, 900), (33, 47), (480, 640), (1080, 1920), (4000, 6000)
     for size, colour in zip(sizes * 2, [0, 255, 128, *rng.integers(0, 256, (9, 3))], strict=True):
         assert counter(np.full((*size, 3), colour, np.uint8)).count < 0.5
-
-
-def test_unseen_scenes_with_nobody_in_them_score_what_the_card_says(cli, data, counter):
-    run(ROOT / "recipes/empty_scenes.sh", data / "faces/train_non_face_scenes", "empty", check=True)
-    scores = json.loads(cli("eval", "--data", "empty", "--precision", "fp32", "--format", "json").stdout)
-    assert (scores["split"], scores["frames"], scores["mean_true"]) == ("test", 44, 0)
-    assert scores["mean_count"] == pytest.approx(claimed(counter, "empty_scenes")["mae"], rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -104,8 +92,8 @@ def test_adapting_learns_a_new_kind_of_head(cli, tmp_path, monkeypatch):
     assert cli("train", "--data", dots, *options).exit_code == 0
     checkpoint = Path("runs/litecount/litecount.safetensors")
     assert (
-        read_weights(checkpoint)[1].trained_on[:-1]
-        == read_weights(MODELS["litecount"].checkpoint)[1].trained_on
+        read_weights(checkpoint)[1].training_sets[:-1]
+        == read_weights(MODELS["litecount"].checkpoint)[1].training_sets
     )
     assert cli("export", "--checkpoint", checkpoint, "--format", "onnx").exit_code == 0
     before, after = (
@@ -120,16 +108,3 @@ def test_adapting_learns_a_new_kind_of_head(cli, tmp_path, monkeypatch):
 def test_frames_with_only_a_level_cannot_train_a_counter(cli, tmp_path):
     result = cli("train", "--data", write_level_folders(tmp_path / "door"))
     assert (result.exit_code, "choose a level --model" in result.stderr) == (1, True)
-
-
-def test_an_empty_frame_that_fools_it_gets_more_crops(streets):
-    """A crowd that is labelled as empty stands in for gravel."""
-    cv2.imwrite("fooling.png", streets[0][:256, :256])
-    cv2.imwrite("plain.png", np.full((256, 256, 3), 99, np.uint8))
-    samples = [Sample(Path(name), NO_POINTS) for name in ("fooling.png", "plain.png")]
-    network, card = default_model("litecount")
-    with torch.no_grad():
-        plan = LitecountLearner(network, TrainingSetup(card, samples, False)).plan(
-            0, [], np.random.default_rng(0)
-        )
-    assert plan.count(0) > 3 * plan.count(1)

@@ -102,7 +102,7 @@ def test_a_plain_state_dict_loads(save):
     save(network.state_dict(), "mine.pt")
     loaded, card = load_model(Path("mine.pt"), "mcnet-plain", (7, 13))
     torch.testing.assert_close(loaded.state_dict(), network.state_dict())
-    assert (card.thresholds, card.scores, card.trained_on) == ((7, 13), (), ())
+    assert (card.thresholds, card.scores, card.training_sets) == ((7, 13), (), ())
 
 
 class Trap:

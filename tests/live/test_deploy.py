@@ -8,7 +8,7 @@ from pathlib import Path
 from gpiozero import TrafficLights
 from gpiozero.pins.mock import MockFactory
 
-from edgecount_bench.qemu import IMAGE
+from edgecount_bench.runners.qemu import IMAGE
 from live_support import camera_table, mqtt_table, scene
 from scenarios.watch.rig import until
 from support import ROOT, run, tool

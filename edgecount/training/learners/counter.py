@@ -67,7 +67,7 @@ class CounterLearner(DensityLearner):
         if rng.random() < UNCHANGED_SHARE:
             strength = 0
         if rng.random() < 0.005:
-            frame, maps[0], maps[1] = textures.blank(*frame.shape[:2], rng), 0, 1
+            frame, maps[0], maps[1] = textures.blank(len(frame), len(frame), rng), 0, 1
         elif not maps[0].any() and maps[1].all() and self._is_empty[number]:
             frame = textures.vary_empty(frame, rng, strength)
         if rng.random() < 0.1 * strength:

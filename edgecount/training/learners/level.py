@@ -11,7 +11,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, default_collate
 
 from edgecount.data.samples import Sample
-from edgecount.training import augment
+from edgecount.training import augment, textures
 from edgecount.training.augment import View
 from edgecount.training.learner import Batch, Learner, Metrics, TrainingSetup, means
 from edgecount.training.losses import poisson, total
@@ -48,7 +48,7 @@ class LevelLearner(Learner):
     def example(self, number: int, rng: Generator, strength: float) -> Batch:
         sample = self.samples[number]
         if rng.random() < 0.01:
-            blank = augment.blank(self.card.input.width, self.card.input.height, rng)
+            blank = textures.blank(self.card.input.width, self.card.input.height, rng)
             return self._tensors(View(augment.recolour(blank, rng, 1), augment.NO_POINTS), augment.NO_POINTS)
         view = self._random_view(sample, rng, strength)
         other = self.samples[int(rng.integers(len(self.samples)))]

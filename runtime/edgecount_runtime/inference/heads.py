@@ -31,7 +31,7 @@ def find_heads(density: Density, log_size: Density, cell: int) -> Heads:
     is_not_peak = np.ones(density.shape, np.uint8)
     is_not_peak.ravel()[cells[peaks]] = 0
     distance, nearest = cv2.distanceTransformWithLabels(is_not_peak, cv2.DIST_L2, 5)
-    owner = nearest.ravel()[cells]
+    owner = nearest.ravel()[cells].astype(np.intp)
     reach = np.zeros(owner.max() + 1)
     reach[owner[peaks]] = np.maximum(REACH * side[peaks], 1.5)
     mass = mass * (distance.ravel()[cells] <= reach[owner])
@@ -42,7 +42,8 @@ def find_heads(density: Density, log_size: Density, cell: int) -> Heads:
 
 def _peaks(density: Density, cells: NDArray[np.intp], radius: Density) -> NDArray[np.intp]:
     """The positions in `cells` of those that are the highest within their own radius."""
-    values, highest = density.ravel()[cells], density
+    values = density.ravel()[cells]
+    highest: cv2.typing.MatLike = density
     peaks = np.flatnonzero(values > FAINTEST_PEAK)
     grown = 0
     while len(peaks) and grown < radius[peaks].max():

@@ -179,9 +179,9 @@ def _pixel_aspect(header: ImageFile) -> float:
 
 
 def _needs_pillow(header: ImageFile) -> bool:
-    """OpenCV ignores an AVIF's rotation and a PNM's low `maxval`, and mistakes TIFF with alpha or 32 bits."""
+    """OpenCV can ignore AVIF's and WebP's rotation and a low `maxval`, and misreads some TIFFs."""
     return (
-        header.format == "AVIF"
+        header.format in ("AVIF", "WEBP")
         or (header.format == "TIFF" and (header.has_transparency_data or header.mode in ("F", "I")))
         or (_declared_white(header) or 255) < 255
     )

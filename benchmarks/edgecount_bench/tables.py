@@ -1,5 +1,0 @@
-"""The former home of `Row.cost`."""
-
-from operator import attrgetter
-
-cost = attrgetter("cost")
