@@ -4,6 +4,7 @@ from pathlib import Path
 
 from edgecount.data.layouts import brt, cmu, crops, level_folders, mall, own_labels, pets, shanghaitech, ucf
 from edgecount.data.samples import DataSet
+from edgecount.data.unsqueezing import unsqueezed
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.media.sources import list_files
 
@@ -27,7 +28,7 @@ def open_data(root: Path) -> DataSet:
         if data := read(root):
             if not (data.split("all") or data.crops):
                 raise InputError(root, "holds no labelled images")
-            return data
+            return unsqueezed(data)
     for path in list_files(root, own_labels.READERS.keys()):
         raise InputError(path, "has no labels in a format of docs/data.md, such as a table of image,x,y")
     raise InputError(root, f"has no labels in a known layout ({', '.join(_LAYOUTS)}); see docs/data.md")

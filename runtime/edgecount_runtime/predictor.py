@@ -56,7 +56,7 @@ class Predictor:
         return other
 
     def decode(self, path: str | os.PathLike[str]) -> Frame:
-        return read_image(path, self.card.input.needed_side, square_pixels=True).frame
+        return read_image(path, self.card.input.needed_side).frame
 
     def preprocess(self, frame: Image | Frame) -> Frame:
         return self.card.input.fit(check_frame(frame))

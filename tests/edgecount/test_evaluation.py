@@ -6,14 +6,17 @@ import cv2
 import numpy as np
 import pytest
 
+from edgecount.data import open_data
 from edgecount.data.samples import Sample
 from edgecount.evaluation import evaluate
 from edgecount.evaluation.places import matched_heads
 from edgecount.registry import MODELS, SHIPPED
 from edgecount_runtime.engines import OUTPUT
+from edgecount_runtime.inference.heads import HEADS
 from edgecount_runtime.loading import model_files
+from edgecount_runtime.media.images import read_image
 from edgecount_runtime.results import RESULT_OF_TASK, Head
-from support import write_level_folders
+from support import run, tool, write_level_folders, write_tree
 
 
 def scored(card, outputs, labels):
@@ -54,6 +57,26 @@ def test_each_labelled_box_takes_one_head(found, sizes, right):
     boxes = np.float32([[0, 0, 20, 30], [10, 0, 30, 30]])
     sample = Sample(Path(), np.zeros((2, 2)), boxes, sizes=np.float32(sizes))
     assert matched_heads([Head(x, y, 8, 1) for x, y in found], sample) == right
+
+
+@pytest.mark.parametrize(
+    ("squeeze", "row"), [("40:40,setsar=2", "25,8,35,16"), ("80:20,setsar=1/2", "50,4,70,8")]
+)
+def test_labels_on_a_squeezed_still_are_stretched_with_it(squeeze, row):
+    door = write_tree(Path("door"), {"labels.csv": f"image,class,x1,y1,x2,y2\n0.png,head,{row}"})
+    cv2.imwrite("whole.png", cv2.circle(np.zeros((40, 80, 3), np.uint8), (60, 12), 4, (255, 255, 255), -1))
+    run(tool("ffmpeg"), "-i", "whole.png", "-vf", f"scale={squeeze}", door / "0.png", check=True)
+    (sample,) = open_data(door).train
+    assert (sample.points.tolist(), sample.corners.tolist()) == ([[60, 12]], [[50, 8, 70, 16]])
+    assert sample.sizes[0] == pytest.approx(160**0.5)
+    assert read_image(sample.path).frame[12, 60].min() > 200
+
+    card, density = MODELS["litecount"].card, np.float32([[0, 1], [0, 0]])
+    result = RESULT_OF_TASK["density"].from_outputs(
+        {OUTPUT: density, HEADS: np.float32([[60, 12, 8, 1]])}, card
+    )
+    fields = evaluate(Mock(card=card, threads=1, return_value=result), [sample])[0].fields()
+    assert (fields["game"]["1"], fields["head_f1"]) == (0, 1)
 
 
 def test_a_labelled_point_must_lie_on_the_head():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from edgecount import InputError
-from edgecount_runtime.media.images import read_image
+from edgecount_runtime.media.images import check_frame, read_image
 from edgecount_runtime.media.synthetic import generated_frame
 from support import run, tool
 
@@ -84,10 +84,12 @@ def test_floats_are_read_where_their_range_is_clear(frame):
 
 
 @pytest.mark.parametrize("name", ["still.jpg", "still.png"])
-def test_a_still_of_squeezed_video_is_unsqueezed_on_request(photo, frame, name):
+def test_a_still_of_squeezed_video_is_unsqueezed(photo, frame, name):
     run(tool("ffmpeg"), "-i", photo, "-vf", "scale=180:640,setsar=2", name, check=True)
-    assert read_image(name).frame.shape == (640, 180, 3)
-    assert read_image(name, square_pixels=True).frame.shape == frame.shape
+    with Image.open(name) as opened:
+        assert opened.size == (180, 640)
+        assert read_image(name).frame.shape == check_frame(opened).shape == frame.shape
+        assert check_frame(opened.resize((360, 640))).shape == frame.shape
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -23,7 +23,7 @@ def samples_of_file(
     entries: list[Labelled], images: list[Path], turns: list[Orientation]
 ) -> Iterator[Sample]:
     pairs = list(zip(entries, turns, strict=True))
-    fits = [(_fits(entry, turn.upright_size), _fits(entry, turn.stored_size)) for entry, turn in pairs]
+    fits = [(_fits(entry, turn.turned_size), _fits(entry, turn.stored_size)) for entry, turn in pairs]
     as_stored = (False, True) in fits and (True, False) not in fits
     if as_stored:
         sign = entries[fits.index((False, True))]
@@ -32,7 +32,7 @@ def samples_of_file(
         )
     boxed = all(mark.is_box for entry in entries for mark in entry.marks)
     for image, (entry, turn) in zip(images, pairs, strict=True):
-        _check(entry, turn.stored_size if as_stored else turn.upright_size)
+        _check(entry, turn.stored_size if as_stored else turn.turned_size)
         marks = [_upright(mark, turn) for mark in entry.marks] if as_stored else entry.marks
         heads = np.array([_head(mark) for mark in marks], np.float32).reshape(-1, 3)
         corners = np.array([mark.box for mark in marks], np.float32).reshape(-1, 4) if boxed else None

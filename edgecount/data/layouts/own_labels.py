@@ -78,7 +78,7 @@ def _samples(files: list[dict[Path, Labelled]], of_people: bool) -> dict[Path, S
             plausibility.refuse_other_units(in_pixels, [turns[image].stored_size for image in file])
         for image, entry in file.items():
             if entry.relative:
-                entry.marks = [mark.scaled(*turns[image].upright_size) for mark in entry.marks]
+                entry.marks = [mark.scaled(*turns[image].turned_size) for mark in entry.marks]
     plausibility.drop_repeats(entries)
     (people.keep_people if of_people else people.check_one_class)(entries)
     return {

@@ -51,15 +51,14 @@ class Decoded(NamedTuple):
 
 
 def read_image(
-    path: str | os.PathLike[str], needed_side: int | None = None, *, square_pixels: bool = False
+    path: str | os.PathLike[str], needed_side: int | None = None, *, square_pixels: bool = True
 ) -> Decoded:
     """Decode an image file to 8-bit BGR, upright.
 
     Args:
         path: A file of any supported kind, with any name.
         needed_side: A JPEG is decoded smaller, and far faster, if its shorter side keeps this length.
-        square_pixels: Stretch a picture that says it is squeezed. Labels are in the stored pixels, so
-            training does not ask for this.
+        square_pixels: Stretch a picture that says it is squeezed.
 
     Raises:
         InputError: The file is missing, damaged, too large or not an image.
@@ -83,7 +82,7 @@ def decode_image(
     name: str | os.PathLike[str],
     needed_side: int | None = None,
     *,
-    square_pixels: bool = False,
+    square_pixels: bool = True,
 ) -> Decoded:
     """As `read_image`, of a file's content. `name` is for errors."""
     with reading_image(name), Image.open(io.BytesIO(content)) as header:
@@ -92,7 +91,7 @@ def decode_image(
         frame = (
             _from_pillow(header) if _needs_pillow(header) else _decode_with_opencv(content, header, shrink)
         )
-        return Decoded(with_square_pixels(frame, _pixel_aspect(header)) if square_pixels else frame, shrink)
+        return Decoded(with_square_pixels(frame, pixel_aspect_of(header)) if square_pixels else frame, shrink)
 
 
 def is_image(path: str | os.PathLike[str]) -> bool:
@@ -129,7 +128,9 @@ def check_frame(frame: object) -> Frame:
     if isinstance(frame, Image.Image):
         with reading_image("PIL image"):
             check_size("PIL image", *frame.size)
-            return _from_pillow(frame)
+            # A resized copy keeps the file's `info`, which no longer describes it.
+            aspect = pixel_aspect_of(frame) if isinstance(frame, ImageFile) else 1
+            return with_square_pixels(_from_pillow(frame), aspect)
     if not isinstance(frame, np.ndarray):
         raise InputError(
             "input", f"expected a path, a PIL image or a NumPy array, got {type(frame).__name__}"
@@ -158,16 +159,19 @@ def whole_steps(length: float, step: int) -> int:
 
 
 def with_square_pixels(frame: Frame, pixel_aspect: float) -> Frame:
-    """Stretch the side that was squeezed, so that no detail is lost. The aspect is width over height."""
     height, width, _ = frame.shape
+    size = unsqueezed_size(width, height, pixel_aspect)
+    return frame if size == (width, height) else cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
+
+
+def unsqueezed_size(width: int, height: int, pixel_aspect: float) -> tuple[int, int]:
+    """The squeezed side is stretched, so that no detail is lost. The aspect is width over height."""
     size = round(width * max(1, pixel_aspect)), round(height / min(1, pixel_aspect))
     is_plausible = 1 / _MAX_PIXEL_ASPECT <= pixel_aspect <= _MAX_PIXEL_ASPECT
-    if size == (width, height) or not is_plausible or size[0] * size[1] > MAX_PIXELS:
-        return frame
-    return cv2.resize(frame, size, interpolation=cv2.INTER_CUBIC)
+    return size if is_plausible and size[0] * size[1] <= MAX_PIXELS else (width, height)
 
 
-def _pixel_aspect(header: ImageFile) -> float:
+def pixel_aspect_of(header: ImageFile) -> float:
     """From a JPEG's or PNG's densities with no unit, which is how a recorder's stills declare it."""
     info = header.info
     across, down = info["jfif_density"] if info.get("jfif_unit") == 0 else info.get("aspect", (1, 1))

@@ -82,7 +82,7 @@ def _pictures(response: HTTPResponse, timeout: float) -> Iterator[bytes]:
 
 def _decode(content: bytes) -> Frame:
     try:
-        return decode_image(content, "picture", square_pixels=True).frame
+        return decode_image(content, "picture").frame
     except InputError as error:
         raise ValueError(f"sends a picture that {error.args[1]}") from error
 
