@@ -1,13 +1,16 @@
-"""A model that was loaded before a fork, and one that is loaded after it."""
+"""A model that was loaded before a fork, one that is loaded after it, and one that is sent by pickle."""
 
+import multiprocessing
+import pickle
 import shutil
 import sys
 
 import pytest
 
+import edgecount
 from edgecount.registry import MODELS
 from edgecount_runtime.engines import ENGINES
-from support import run
+from support import DEADLINE, run
 
 PROGRAM = """
 import faulthandler, multiprocessing, os, sys
@@ -55,3 +58,23 @@ def test_children_get_the_parents_answer(engine):
     file = shutil.copy(MODELS["mcnet-plain"].folder / f"mcnet-plain.{ENGINES[engine].format}", ".")
     done = run(sys.executable, "-c", PROGRAM, engine, file)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(("method", "engine"), [("fork", "mnn"), ("spawn", "onnxruntime")])
+def test_a_pool_maps_a_model_over_pictures(photo, frame, method, engine):
+    model, pictures = edgecount.load("mcnet-plain", engine=engine, threads=1), [photo, frame[:99]]
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        assert pool.map_async(model, pictures).get(DEADLINE) == list(map(model, pictures))
+
+
+def test_a_pickled_detector_keeps_its_options(frame):
+    detector = edgecount.load("hog-svm", threshold=-5, min_size=60, threads=1)
+    assert pickle.loads(pickle.dumps(detector))(frame).boxes == detector(frame).boxes != []
+
+
+def test_a_pickled_model_does_not_take_another_file_for_its_own(frame):
+    pickled = pickle.dumps(edgecount.load(shutil.copy(MODELS["mcnet"].folder / "mcnet.onnx", "a.onnx")))
+    shutil.copy(MODELS["mcnet-plain"].folder / "mcnet-plain.onnx", "a.onnx")
+    model = pickle.loads(pickled)
+    with pytest.raises(edgecount.ModelError, match="was replaced"):
+        model(frame)
