@@ -13,7 +13,7 @@ from edgecount.checkpoint import load_model
 from edgecount.registry import MODELS
 from edgecount_runtime.hardware.cpu import Cpu
 from edgecount_runtime.live.site import read_site
-from edgecount_runtime.model.autotune import Winner, saved_winner, winners_path
+from edgecount_runtime.model.autotune import Tuning, autotune_path, saved_tuning
 from edgecount_runtime.model.card import TrainingSet, parse_card
 from edgecount_runtime.model.file import envelope, open_model_file, seal
 from support import ROOT
@@ -87,11 +87,11 @@ def test_results_give_their_table(cli):
     assert re.search(r"edgecount +\| onnxruntime +\| int8 .* 6\.48 ", Path("results.md").read_text())
 
 
-def test_a_saved_winner_still_holds():
-    winners_path().parent.mkdir(parents=True)
-    shutil.copy(STORED / "0.1.0/auto.json", winners_path())
+def test_a_saved_tuning_still_holds():
+    autotune_path().parent.mkdir(parents=True)
+    shutil.copy(STORED / "0.1.0/auto.json", autotune_path())
     board = Cpu("aarch64", "Arm 4× A53 + 2× A72", frozenset())
-    assert saved_winner(board, "mcnet") == Winner("mnn", "fp32", "big")
+    assert saved_tuning(board, "mcnet") == Tuning("mnn", "fp32", "big")
 
 
 def test_a_site_file_opens(monkeypatch):

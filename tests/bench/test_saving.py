@@ -8,7 +8,7 @@ from edgecount_bench.runners import saving
 from edgecount_bench.schema import Case, Clip, Row, Timing, Variant
 from edgecount_runtime.hardware import cores
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.autotune import saved_winner
+from edgecount_runtime.model.autotune import saved_tuning
 
 SETS = {"one": [7], "big": [*range(8)], "little": [], "all": [*range(8)], "default": [4, 5, 6, 7]}
 USUAL = "onnxruntime int8 4"
@@ -66,5 +66,5 @@ def test_the_command_on_one_core_and_one_file_changes_nothing(cli, monkeypatch):
     before, file = chosen(), MODELS["mcnet-plain"].folder / "mcnet-plain.int8.mnn"
     result = cli("bench", "--save", "--cores", "one", "--model", file, "--size", "64x64", "--seconds", 0.01)
     assert result.exit_code == 0, result.stderr
-    assert saved_winner(Cpu.detect(), "mcnet-plain").setup == ("mnn", "int8")
+    assert saved_tuning(Cpu.detect(), "mcnet-plain").setup == ("mnn", "int8")
     assert chosen() == before

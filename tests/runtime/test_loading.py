@@ -12,7 +12,7 @@ import edgecount
 from edgecount import ModelError
 from edgecount.registry import MODELS
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.autotune import Winner, save_winner, winners_path
+from edgecount_runtime.model.autotune import Tuning, autotune_path, save_tuning
 from edgecount_runtime.model.card import CARD_VERSION
 from edgecount_runtime.model.file import envelope, open_model_file, seal
 from support import EDGECOUNT, records, run, without
@@ -92,15 +92,15 @@ def test_auto_follows_the_cpu(monkeypatch, cpu, wanted):
     assert chosen() == wanted
 
 
-def test_auto_uses_the_winner_saved_on_this_device_only():
-    before, winner = chosen(), Winner("onnxruntime", "fp32", "one")
-    save_winner(Cpu("aarch64", "another board", frozenset()), "mcnet", winner)
+def test_auto_uses_the_tuning_saved_on_this_device_only():
+    before, tuning = chosen(), Tuning("onnxruntime", "fp32", "one")
+    save_tuning(Cpu("aarch64", "another board", frozenset()), "mcnet", tuning)
     assert chosen() == before
-    save_winner(Cpu.detect(), "mcnet", winner)
+    save_tuning(Cpu.detect(), "mcnet", tuning)
     assert chosen() == ("onnxruntime", "fp32") != before
     assert edgecount.load("mcnet").threads == 1
     assert chosen(engine="mnn")[0] == "mnn"
-    winners_path().write_text("{")
+    autotune_path().write_text("{")
     assert chosen() == before
 
 
@@ -122,9 +122,9 @@ def test_mnn_keeps_off_standard_output_from_python_too():
     )
 
 
-def test_saving_a_winner_keeps_a_file_that_it_cannot_read():
-    winners_path().parent.mkdir(parents=True)
-    winners_path().write_text('{"version": 2}')
-    save_winner(Cpu.detect(), "mcnet", Winner("onnxruntime", "fp32", "one"))
+def test_saving_a_tuning_keeps_a_file_that_it_cannot_read():
+    autotune_path().parent.mkdir(parents=True)
+    autotune_path().write_text('{"version": 2}')
+    save_tuning(Cpu.detect(), "mcnet", Tuning("onnxruntime", "fp32", "one"))
     assert chosen()[:2] == ("onnxruntime", "fp32")
-    assert winners_path().with_name("auto.unread.json").read_text() == '{"version": 2}'
+    assert autotune_path().with_name("auto.unread.json").read_text() == '{"version": 2}'

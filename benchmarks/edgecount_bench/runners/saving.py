@@ -5,7 +5,7 @@ import logging
 from edgecount_bench.schema import Row
 from edgecount_runtime.hardware.cores import DEFAULT_CORES, core_sets
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.autotune import Setup, Winner, save_winner, saved_winner, winners_path
+from edgecount_runtime.model.autotune import Setup, Tuning, autotune_path, save_tuning, saved_tuning
 
 log = logging.getLogger(__name__)
 
@@ -19,20 +19,20 @@ def save_fastest(model: str, rows: list[Row]) -> str:
     if not candidates:
         return f"Not saved for auto: {model} failed on the cores that auto uses."
     compared = frozenset(_setup(row) for row in candidates if row.cpus == default)
-    if previous := saved_winner(cpu, model):
+    if previous := saved_tuning(cpu, model):
         if not any((_setup(row), row.cpus) == (previous.setup, sets.get(previous.cores)) for row in rows):
             return (
                 f"Not saved for auto: this run did not time what is saved for {model} ({previous}). "
                 "Time all its files on all cores, or delete auto.json."
             )
-        # What lost to the previous winner loses to this one too.
+        # What lost to the previous choice loses to this one too.
         compared |= previous.compared
     best = min(candidates, key=lambda row: row.cost or 0)
     cores = DEFAULT_CORES if best.cpus == default else best.case.cores
-    winner = Winner(*_setup(best), cores, compared)
-    save_winner(cpu, model, winner)
-    log.info("wrote %s", winners_path())
-    return f"Saved for auto: {model} on {winner}."
+    tuning = Tuning(*_setup(best), cores, compared)
+    save_tuning(cpu, model, tuning)
+    log.info("wrote %s", autotune_path())
+    return f"Saved for auto: {model} on {tuning}."
 
 
 def _setup(row: Row) -> Setup:

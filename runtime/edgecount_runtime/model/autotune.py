@@ -20,7 +20,7 @@ Setup = tuple[str, Precision]
 log = logging.getLogger(__name__)
 
 
-class Winner(msgspec.Struct, frozen=True):
+class Tuning(msgspec.Struct, frozen=True):
     engine: str
     precision: Precision
     cores: str
@@ -38,33 +38,33 @@ class Winner(msgspec.Struct, frozen=True):
 
 class _Saved(msgspec.Struct):
     version: Literal[1] = 1
-    devices: dict[str, dict[str, Winner]] = {}
+    devices: dict[str, dict[str, Tuning]] = {}
     """By CPU, then model: an SD card or a home folder can move between devices."""
 
 
-def winners_path() -> Path:
+def autotune_path() -> Path:
     home = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")  # noqa: PTH111 - never raises
     return Path(home, "edgecount", "auto.json")
 
 
-def saved_winner(cpu: Cpu, model: str) -> Winner | None:
+def saved_tuning(cpu: Cpu, model: str) -> Tuning | None:
     return (_read() or _Saved()).devices.get(cpu.name, {}).get(model)
 
 
-def save_winner(cpu: Cpu, model: str, winner: Winner) -> None:
+def save_tuning(cpu: Cpu, model: str, tuning: Tuning) -> None:
     if not (saved := _read()):  # a typo, or a later version: its other entries may be wanted
-        kept = winners_path().replace(winners_path().with_name("auto.unread.json"))
+        kept = autotune_path().replace(autotune_path().with_name("auto.unread.json"))
         log.warning("it is kept as %s", kept)
         saved = _Saved()
-    saved.devices.setdefault(cpu.name, {})[model] = winner
-    write_file(winners_path(), msgspec.json.format(msgspec.json.encode(saved, order="deterministic")))
+    saved.devices.setdefault(cpu.name, {})[model] = tuning
+    write_file(autotune_path(), msgspec.json.format(msgspec.json.encode(saved, order="deterministic")))
 
 
 def _read() -> _Saved | None:
     try:
-        return msgspec.json.decode(winners_path().read_bytes(), type=_Saved)
+        return msgspec.json.decode(autotune_path().read_bytes(), type=_Saved)
     except (FileNotFoundError, NotADirectoryError):
         return _Saved()
     except (OSError, msgspec.DecodeError) as error:
-        log.warning("%s is ignored: %s", winners_path(), describe(error))
+        log.warning("%s is ignored: %s", autotune_path(), describe(error))
         return None

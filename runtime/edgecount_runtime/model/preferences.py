@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from edgecount_runtime.hardware.cores import DEFAULT_CORES
 from edgecount_runtime.hardware.cpu import Cpu
-from edgecount_runtime.model.autotune import Setup, saved_winner
+from edgecount_runtime.model.autotune import Setup, saved_tuning
 from edgecount_runtime.model.file import ModelFile
 
 LARGE_MACS = 20 * 10**9
@@ -14,11 +14,11 @@ def ranked(files: Iterable[ModelFile], cpu: Cpu) -> list[tuple[ModelFile, str]]:
     """One model's files in the order that `auto` tries them, each with the name of its core set."""
     files = sorted(files, key=lambda file: _rank(file, cpu))
     usual = [(file, DEFAULT_CORES) for file in files]
-    winner = saved_winner(cpu, files[0].card.name)
-    if not winner or _setup(files[0]) not in winner.compared:
+    tuning = saved_tuning(cpu, files[0].card.name)
+    if not tuning or _setup(files[0]) not in tuning.compared:
         return usual
-    won = [(file, winner.cores) for file in files if _setup(file) == winner.setup]
-    return won + [(file, cores) for file, cores in usual if _setup(file) != winner.setup]
+    tuned = [(file, tuning.cores) for file in files if _setup(file) == tuning.setup]
+    return tuned + [(file, cores) for file, cores in usual if _setup(file) != tuning.setup]
 
 
 def _setup(file: ModelFile) -> Setup:
