@@ -1,12 +1,11 @@
 import importlib
-import re
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from edgecount.cli.options import FOLDER, needs_extra
+from edgecount.cli.options import FOLDER, needs_extra, parse_size
 from edgecount_bench.energy.meters import KINDS
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.hardware.cores import CORE_SETS
@@ -18,14 +17,6 @@ def _check_meter(ctx: click.Context, param: click.Parameter, spec: str) -> str:
     if kind not in ("auto", "none", "csv", *KINDS) or (kind in ("csv", "command") and not argument):
         raise click.BadParameter(f"must be {param.metavar}")
     return spec
-
-
-def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (found := re.fullmatch(r"([1-9]\d{0,3})[x×]([1-9]\d{0,3})", text.lower())):
-        raise click.BadParameter(f"{text!r} is not a width and a height, such as 640x480")
-    return int(found[1]), int(found[2])
 
 
 def _check_path(ctx: click.Context, param: click.Parameter, text: str | None) -> Path | None:
@@ -71,7 +62,7 @@ def _check_target(ctx: click.Context, param: click.Parameter, target: str | None
     callback=_check_path,
     help="An image, a folder or a video.  [default: generated frames]",
 )
-@click.option("--size", metavar="WxH", callback=_parse_size, help="Of the pictures.  [default: by table]")
+@click.option("--size", metavar="WxH", callback=parse_size, help="Of the pictures.  [default: by table]")
 @click.option(
     "--pictures",
     type=click.IntRange(1, 1000),

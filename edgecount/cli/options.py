@@ -72,7 +72,7 @@ def capture_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         "rotate": click.option("--rotate", type=click.Choice([0, 90, 180, 270]), help="Degrees clockwise."),
         "size": click.option(
-            "--size", metavar="WxH", callback=_parse_size, help="For a V4L2 camera.  [default: 640x480]"
+            "--size", metavar="WxH", callback=parse_size, help="For a V4L2 camera.  [default: 640x480]"
         ),
         "fps": click.option(
             "--fps", type=float, callback=_check_rate, help="A V4L2 camera's own frame rate."
@@ -95,7 +95,7 @@ def capture_options(command: Callable[..., None]) -> Callable[..., None]:
     return decorated
 
 
-def _parse_size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def parse_size(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
     if not (sides := re.fullmatch(r"([1-9]\d{0,3})[x×]([1-9]\d{0,3})", text.lower())):
