@@ -14,7 +14,8 @@ MAX_SCORED = 2000
 
 _DEFAULT_MODELS: dict[Table, list[str]] = {
     "speed": [DEFAULT_MODEL],
-    "resolutions": list(MODELS),
+    # One whose checkpoint lacks its backbone would download that, so it is timed only when it is named.
+    "resolutions": [name for name, entry in MODELS.items() if entry.weights != "checkpoint"],
     "networks": list(published.NETWORKS),
 }
 

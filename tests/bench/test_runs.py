@@ -5,12 +5,13 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
 import msgspec
 import pytest
 
 import edgecount
-from edgecount.benchmarking import session
+from edgecount.benchmarking import session, variants
 from edgecount.benchmarking.pictures import LabelledPictures
 from edgecount.benchmarking.variants import exported_variants, torch_variant
 from edgecount.data import open_data
@@ -71,19 +72,33 @@ def test_a_picture_that_was_run_more_often_weighs_no_more_in_the_mean():
 
 
 def test_every_picture_that_is_asked_for_is_run(cli, monkeypatch):
-    counts = set()
+    scores = set()
 
     class Listening(Worker):
         def ask(self, request):
             reply = super().ask(request)
-            counts.update(answer.count for answer in reply.answers)
+            scores.update(tuple(answer.scores.values()) for answer in reply.answers)
             return reply
 
     monkeypatch.setattr(timing, "Worker", Listening)
-    model = ROOT / "edgecount/weights/litecount/litecount.onnx"
+    model = ROOT / "edgecount/weights/mcnet-plain/mcnet-plain.onnx"
     options = "--table", "resolutions", "--model", model, "--size", "96x64", "--pictures", 23
     assert "23 generated frames" in cli("bench", *options, *QUICK).stdout
-    assert len(counts) == 23
+    assert len(scores) == 23
+
+
+def test_no_default_table_has_a_model_that_downloads_its_backbone(cli, monkeypatch):
+    asked = []
+
+    def only_the_smallest(model, table, folder):
+        asked.append(model)
+        (folder / model).mkdir()
+        return exported_variants(str(ONE_FILE), table, folder / model)
+
+    monkeypatch.setattr(variants, "exported_variants", only_the_smallest)
+    monkeypatch.setattr(session, "run_here", Mock(side_effect=KeyboardInterrupt))
+    cli("bench", "--table", "resolutions", "--size", "64x64", *QUICK)
+    assert set(MODELS) - set(asked) == {"teacher"}
 
 
 def test_an_interrupted_run_keeps_the_results_that_it_was_replacing(cli, monkeypatch):
