@@ -58,17 +58,24 @@ def test_every_model_exports_and_agrees_with_pytorch(cli, name, frame):
     assert result.exit_code == 0, result.stderr
     assert len(result.stdout.splitlines()) == 3
     network, card = default_model(name)
-    pixels = card.input.fit(frame if card.task == "level" else frame[:160, :96])
-    wanted = network(torch.tensor(pixels[..., ::-1].copy()).permute(2, 0, 1)[None] / 255).detach()
-    wanted = wanted.softmax(dim=1) if card.task == "level" else wanted
+    height, width = card.input.input_size(160, 96)
+    pixels = card.input.fit(frame[:height, :width])
+    with torch.no_grad():
+        outputs = network(torch.tensor(pixels[..., ::-1].copy()).permute(2, 0, 1)[None] / 255)
+    wanted = dict(zip(card.input.outputs, outputs if isinstance(outputs, tuple) else [outputs], strict=True))
+    if card.task == "level":
+        wanted[OUTPUT] = wanted[OUTPUT].softmax(dim=1)
     files = model_files(Path("exported", name))
     assert [file.path.name for file in files] == [f"{name}.mnn", f"{name}.onnx"]
     for file in files:
         assert file.card.same_model(card)
-        got = ENGINES[file.engine].open(file.path, 1)(pixels)[OUTPUT]
-        assert got.shape == wanted.shape
-        peaks = slice(20)  # a detector's later rows are filler, in any order
-        np.testing.assert_allclose(got[peaks], wanted[peaks], atol=UNSEEN_FRAME_ERROR[file.engine])
+        got = ENGINES[file.engine].open(file.path, 1)(pixels)
+        for output, values in wanted.items():
+            assert got[output].shape == values.shape
+            peaks = slice(20)  # a detector's later rows are filler, in any order
+            np.testing.assert_allclose(
+                got[output][peaks], values[peaks], atol=UNSEEN_FRAME_ERROR[file.engine]
+            )
     assert cli("predict", "--model", f"exported/{name}", "gone.jpg").stderr.count("random weights") == (
         not card.trained
     )
