@@ -265,6 +265,14 @@ def test_files_are_known_by_their_content(cli, clip, photo):
     assert found[-1]["error"].startswith("notes.txt: is not an image or a video")
 
 
+def test_raw_mjpeg_is_told_from_a_photograph_with_a_preview(cli, clip, photo):
+    ffmpeg("-i", clip, "-frames", 6, "-f", "mjpeg", "dump")
+    Path("shot").write_bytes(photo.read_bytes() * 2)
+    found = records(cli("predict", "dump", "shot", "--model", "mcnet", "--format", "jsonl").stdout)
+    assert [one.get("frame") for one in found] == [*range(6), None]
+    assert all("level" in one for one in found)
+
+
 def test_a_rate_thins_a_file_and_its_drawing_keeps_the_times(cli, clip):
     found = records(
         cli("predict", clip, "--model", "mcnet", "--rate", 1, "--format", "jsonl", "--draw", "out").stdout

@@ -10,7 +10,7 @@ from edgecount_runtime.errors import InputError
 from edgecount_runtime.media.address import Address
 from edgecount_runtime.media.capture import Capture
 from edgecount_runtime.media.images import IMAGE_SUFFIXES, is_image
-from edgecount_runtime.media.video import VIDEO_SUFFIXES, VideoFrame, holds_video, read_video
+from edgecount_runtime.media.video import VIDEO_SUFFIXES, VideoFrame, holds_video, is_mjpeg, read_video
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ def _file_input(path: str, name: Path) -> Input:
     address, suffix = Address(path), name.suffix.lower()
     if suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
         return Input(address, name, is_video=suffix in VIDEO_SUFFIXES)
-    if not os.path.isfile(path) or is_image(path):  # noqa: PTH113 - never raises
+    if not os.path.isfile(path) or (is_image(path) and not is_mjpeg(path)):  # noqa: PTH113 - never raises
         return Input(address, name)
     if holds_video(path):
         return Input(address, name, is_video=True)

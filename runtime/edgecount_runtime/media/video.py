@@ -3,8 +3,10 @@
 import math
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ import numpy as np
 
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.files import replacing
+from edgecount_runtime.media.cameras.jpegs import START, split_jpegs
 from edgecount_runtime.media.images import Frame
 
 VIDEO_SUFFIXES = frozenset(
@@ -20,6 +23,8 @@ VIDEO_SUFFIXES = frozenset(
     | {".3gp", ".asf", ".ogv", ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpg", ".mjpeg"}
 )
 
+_MOST_JPEGS_IN_A_PHOTOGRAPH = 4
+"""Phones append a preview, a depth map and a gain map."""
 _TICKS = 90_000
 """A written video's stamps in a second."""
 _BT601 = 6
@@ -72,6 +77,15 @@ def holds_video(path: str | os.PathLike[str]) -> bool:
         return bool(codec_of(path))
     except InputError:
         return False
+
+
+def is_mjpeg(path: str | os.PathLike[str]) -> bool:
+    """Raw MJPEG starts as one photograph does."""
+    with suppress(OSError, ValueError), Path(path).open("rb") as file:
+        if file.peek().startswith(START):
+            pictures = split_jpegs(iter(partial(file.read, 2**20), b""))
+            return any(islice(pictures, _MOST_JPEGS_IN_A_PHOTOGRAPH, None))
+    return False
 
 
 @contextmanager
