@@ -6,7 +6,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # MNN's x86-64 wheel asks for an executable stack, which glibc 2.41 and later refuse without this.
 export GLIBC_TUNABLES ?= glibc.rtld.execstack=2
 
-.PHONY: install demo test lint install-check image image-tar arm-check results watch-results predict-results litecount cameras hog-svm hog-comparison dlib-comparison
+.PHONY: install demo test lint install-check image image-tar arm-check results watch-results flow-results predict-results litecount cameras hog-svm hog-comparison dlib-comparison
 
 install: $(INSTALLED)
 
@@ -84,6 +84,13 @@ cameras: install
 
 watch-results: install
 	$(BIN)/python -m scenarios.watch "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out runs/bench/watch
+
+# Lines and waiting times against labelled tracks. FLOW=--instructions needs `make image` first.
+# The stock tracker has a folder of its own, since its dependencies would replace our OpenCV.
+flow-results: install
+	$(BIN)/pip install --upgrade --target runs/stock --no-deps supervision==0.34.4 trackers==2.6.1
+	$(BIN)/pip install --upgrade --target runs/stock defusedxml "pydeprecate<0.17" requests tqdm
+	PYTHONPATH=runs/stock $(BIN)/python -m scenarios.flow "$(EDGECOUNT_DATA)" $(FLOW) --out benchmarks/results/flow.md
 
 predict-results: install
 	$(BIN)/python -m scenarios.predict "$(EDGECOUNT_DATA)/shanghaitech/part_B_final/test_data/images" \

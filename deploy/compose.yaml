@@ -5,7 +5,9 @@ services:
     pull_policy: never
     command: [watch, --config, /data/site.toml]
     env_file: secrets.env
-    volumes: ["./config:/data:ro"]
+    volumes: ["./config:/data:ro", "history:/home/edgecount"]
+    # The history's folder. A container's own time zone is UTC, so set time_zone in site.toml.
+    environment: { STATE_DIRECTORY: /home/edgecount }
     # The page stays on the board's own loopback, and MQTT's default topic has the board's name.
     network_mode: host
     restart: unless-stopped
@@ -17,3 +19,6 @@ services:
     # For a V4L2 camera; 44 is the video group on Debian.
     # devices: [/dev/video0]
     # group_add: ["44"]
+
+volumes:
+  history:

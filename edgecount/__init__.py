@@ -1,14 +1,28 @@
 """Crowd analytics for small ARM boards."""
 
+import importlib
 import os
 from typing import TYPE_CHECKING
 
 from edgecount_runtime.errors import EdgecountError, EngineError, InputError, ModelError
 
 if TYPE_CHECKING:
+    from edgecount_runtime.analytics.lines import Line
+    from edgecount_runtime.analytics.zones import Zone
+    from edgecount_runtime.live.flow import Flow
     from edgecount_runtime.predictor import Predictor
 
-__all__ = ["EdgecountError", "EngineError", "InputError", "ModelError", "load"]
+__all__ = ["EdgecountError", "EngineError", "Flow", "InputError", "Line", "ModelError", "Zone", "load"]
+
+_LAZY = {"Flow": "live.flow", "Line": "analytics.lines", "Zone": "analytics.zones"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        """Import these only when they are used, so that a command starts quickly."""
+        if name not in _LAZY:
+            raise AttributeError(f"module 'edgecount' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"edgecount_runtime.{_LAZY[name]}"), name)
 
 
 def load(

@@ -12,6 +12,7 @@ import click
 from edgecount.cli.bench import bench, bench_serve
 from edgecount.cli.evaluate import evaluate
 from edgecount.cli.export import export
+from edgecount.cli.history import history
 from edgecount.cli.info import info
 from edgecount.cli.predict import predict
 from edgecount.cli.train import train
@@ -70,7 +71,7 @@ _HANDLER = _StderrHandler()
 
 @click.group(
     cls=_OneLineErrors,
-    commands=[predict, watch, export, bench, bench_serve, train, evaluate, info],
+    commands=[predict, watch, history, export, bench, bench_serve, train, evaluate, info],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="edgecount")

@@ -9,7 +9,7 @@ import cv2
 from click.core import ParameterSource
 
 import edgecount
-from edgecount.cli.options import PATH, capture_options, loading_options, needs_extra
+from edgecount.cli.options import FOLDER, PATH, capture_options, loading_options, needs_extra
 from edgecount.registry import MODELS
 from edgecount_runtime.errors import InputError, ModelError, OptionError
 from edgecount_runtime.media.address import Address, public_name
@@ -28,18 +28,22 @@ if TYPE_CHECKING:
     "output",
     type=click.Choice(["table", "jsonl"]),
     default="table",
-    help="A line when a light changes, or a record for each frame.",
+    help="A line when a light or an alert changes, or a record for each frame.",
 )
 @capture_options
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="For SOURCE's page; 0 takes any.  [default: 8780]"
 )
+@click.option("--draw", type=FOLDER, help="Write each recording here, with its zones, lines and trails.")
+@click.option("--no-history", is_flag=True, help="Keep no history of the live cameras.")
 def watch(
     source: str | None,
     config: Path | None,
     output: str,
     capture: dict[str, Any],
     port: int | None,
+    draw: Path | None,
+    no_history: bool,
     **loading: Any,
 ) -> None:
     """Watch a camera, a stream URL or a video file; or, with --config, a whole site."""
@@ -56,12 +60,15 @@ def watch(
     site, model = (
         _from_config(config, loading) if config else _from_source(source or "", capture, port, loading)
     )
+    if draw and all(camera.source.is_live for camera in site.cameras):
+        raise click.UsageError("--draw is for recordings; no frame of a live camera is ever written.")
+    site.history.enabled &= not no_history
     cv2.setNumThreads(1)  # the cameras' threads already share out the cores
     monitor = Monitor(site.cameras, model)
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: monitor.stop())
-    with open_outputs(site, model.card, output, on_hang_up=None if config else monitor.stop) as outputs:
-        status = int(not monitor.run(outputs))
+    with open_outputs(site, config, model.card, output, draw, monitor.stop) as (outputs, states):
+        status = int(not monitor.run(outputs, states))
     if monitor.unfinished:
         # Python would wait for threads that are inside FFmpeg or an engine, or abort under them.
         os._exit(status)

@@ -1,7 +1,5 @@
 """Predicting on many sources. One that fails becomes a record, and the rest are still done."""
 
-import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -19,26 +17,11 @@ from edgecount_runtime.media.images import read_image
 from edgecount_runtime.media.sources import Input, expand, read_frames
 from edgecount_runtime.media.video import VideoFrame, writing_video
 from edgecount_runtime.outputs.draw import annotate
+from edgecount_runtime.outputs.drawings import Drawings
 from edgecount_runtime.outputs.records import Record
 from edgecount_runtime.pool import PredictorPool
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import Result
-
-
-class Drawings:
-    """Names drawings after their inputs, and never after a file that exists."""
-
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._folder = folder
-        self._clashes: Counter[Path] = Counter()
-
-    def path_for(self, name: Path, suffix: str) -> Path:
-        path = wanted = self._folder / name.with_suffix(suffix)
-        while os.path.lexists(path):
-            self._clashes[wanted] += 1
-            path = wanted.with_stem(f"{wanted.stem}-{self._clashes[wanted] + 1}")
-        return path
 
 
 def predict_all(

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
@@ -10,6 +11,8 @@ from edgecount_runtime.errors import InputError
 
 MAX_BYTES = 2**20
 SECRET_FORM = 'must be {env = "NAME"} or {file = "PATH"}, and not the secret itself'
+
+Seconds = Annotated[float, msgspec.Meta(ge=0, le=86_400)]
 
 
 class Table(msgspec.Struct, forbid_unknown_fields=True):

@@ -8,7 +8,7 @@ import pytest
 from edgecount_runtime.live import site as config
 from edgecount_runtime.live.site import read_site
 from edgecount_runtime.media.address import checked_url, is_live, public_name
-from live_support import write_site
+from live_support import line_table, write_site
 from support import EDGECOUNT, ROOT, run, without, write_video
 
 CAMERA = '[[camera]]\nname = "a"\nsource = "rtsp://viewer@127.0.0.1/x"\n'
@@ -41,6 +41,23 @@ MQTT = CAMERA + '[mqtt]\nhost = "127.0.0.1"\n'
         (ZONE + "polygon = [[0, 0], [1, 0], [0, 1], [0.9, 1]]", "zone 1, polygon: crosses itself"),
         (ZONE + "polygon = [[0, 0], [0.5, 0.5], [1, 1]]", "zone 1, polygon: crosses itself or has no area"),
         (ZONE + "thresholds = [20, 10]", "zone 1, thresholds: "),
+        (ZONE + "thresholds = [0]", "zone 1, thresholds: "),
+        (ZONE + "thresholds = [1, 2, 3]", "zone 1, thresholds: "),
+        (ZONE + "alert_after = 5", "zone 1, alert_after: needs alert_above"),
+        (ZONE + "alert_above = 0", "zone 1, alert_above: needs a model that counts"),
+        (ZONE + "waiting = true", "camera 1, zone 1, waiting: needs a model that finds heads"),
+        (CAMERA + line_table(), "camera 1, line: needs a model that finds heads"),
+        (CAMERA + line_table() * 2, "camera 1, line: the name 'gate' is used 2 times"),
+        (CAMERA + "rate = 0.5\n" + line_table(), "camera 1, rate: must be at least 1"),
+        (CAMERA + line_table().replace("0.5", "320"), "line 1, points: corners are fractions"),
+        (CAMERA + line_table().replace("1]", "0]"), "line 1, points: each must differ"),
+        (CAMERA + line_table().replace(", [0.5, 0]", ""), "line 1, points: expected"),
+        (CAMERA + "ignore = [[[0, 0], [9, 0], [0, 9]]]", "camera 1, ignore: corners are fractions"),
+        (CAMERA + '[webhook]\nurl = "ftp://127.0.0.1/hunter2"', "webhook, url: must start with http"),
+        (CAMERA + '[webhook]\nurl = "http://a:hunter2/@127.0.0.1"', "webhook, url: has no valid host"),
+        (CAMERA + '[webhook]\nurl.env = "hunter2"', "webhook, url: its environment variable"),
+        (CAMERA + "[history]\nkeep_days = 0", "history, keep_days: "),
+        ('time_zone = "Europe"\n' + CAMERA, "time_zone: 'Europe' is not a name"),
         (ZONE + "area = 0", "zone 1, area: "),
         (ZONE + "area = 5", "camera 1, zone 1, area: needs a model that counts"),
         (ZONE + '[[camera.zone]]\nname = "z"', "camera 1, zone: the name"),
@@ -83,6 +100,11 @@ def test_a_windows_file_with_paths_beside_it():
     assert (site.web.host, site.mqtt) == ("127.0.0.1", None)
 
 
+def test_a_live_camera_that_follows_people_takes_more_frames():
+    tables = CAMERA, CAMERA + line_table(), ZONE + "waiting = true", CAMERA + "rate = 4\n" + line_table()
+    assert [read_site(write_site(table)).cameras[0].rate for table in tables] == [None, 7, 7, 4]
+
+
 def test_a_site_that_is_printed_or_saved_shows_no_secret(monkeypatch):
     monkeypatch.setenv("SECRET", "hunter2-and-sixteen-letters")
     inline = CAMERA.replace('"a"', '"b"').replace("viewer", "viewer:hunter2")
@@ -104,7 +126,8 @@ def test_the_example_loads_and_shows_every_key_and_the_true_defaults(monkeypatch
         monkeypatch.setenv(name, "secret")
     site = read_site(Path(shutil.copy(ROOT / "deploy/site.toml", ".")))
     text, manual = Path("site.toml").read_text(), (ROOT / "docs/watching.md").read_text()
-    for table in config.Site, config.Camera, config.Zone, config.Mqtt, config.Web:
+    tables = config.Site, config.Camera, config.Zone, config.Line, config.Mqtt, config.Web
+    for table in *tables, config.Webhook, config.History:
         for key in (field.encode_name for field in msgspec.structs.fields(table)):
             assert re.search(rf"\b{key}( =|])", text), key
             assert re.search(rf"\b{key}]*`", manual), key
@@ -137,7 +160,14 @@ def test_which_sources_are_live():
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["a.mp4", "--config", "b"], ["--config", "b", "--rate", 1], ["a.mp4", "--rate", "nan"]]
+    "arguments",
+    [
+        [],
+        ["a.mp4", "--config", "b"],
+        ["--config", "b", "--rate", 1],
+        ["a.mp4", "--rate", "nan"],
+        ["/dev/video99", "--draw", "drawn"],
+    ],
 )
 def test_wrong_usage_exits_2(cli, arguments):
     assert cli("watch", *arguments).exit_code == 2

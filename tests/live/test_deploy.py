@@ -45,4 +45,6 @@ def test_compose_accepts_its_file():
     done = run(tool("docker-compose"), "--project-name", "site", "config", "--format", "json")
     assert done.returncode == 0, done.stderr
     service = json.loads(done.stdout)["services"]["edgecount"]
-    assert (service["image"], service["environment"]) == (IMAGE, {"CAMERA_PASSWORD": "a#b"})
+    assert (service["image"], service["environment"]["CAMERA_PASSWORD"]) == (IMAGE, "a#b")
+    writable = [volume["target"] for volume in service["volumes"] if not volume.get("read_only")]
+    assert writable == [service["environment"]["STATE_DIRECTORY"]]

@@ -87,9 +87,9 @@ def test_home_assistant_is_told_again_when_it_restarts(watch, mjpeg, broker, kee
 def test_home_assistant_with_another_prefix_still_starts_on_its_own_topic(watch, mjpeg, broker, keep):
     first = keep(Subscriber(broker, "other/#"))
     watch(camera_table(mjpeg.url), mqtt_table(broker.port, 'discovery_prefix = "other"'))
-    until(lambda: len(first.messages) == 2)
+    until(lambda: len(first.messages) == 3)
     first.client.publish("homeassistant/status", "online")
-    until(lambda: len(first.messages) == 4)
+    until(lambda: len(first.messages) == 6)
 
 
 def test_an_authority_with_no_key_usage_is_trusted_under_strict_defaults(keep, tmp_path, monkeypatch):
@@ -144,7 +144,7 @@ def test_tls_with_a_password_and_a_client_certificate(watch, mjpeg, keep, tmp_pa
     running = watch(camera_table(mjpeg.url), table, env=os.environ | {"SECRET": password})
     until(lambda: outcome in "".join(running.log))
     running.next(status="ok")
-    wanted = {"site/status", "site/door/all"} if outcome == "connected" else set()
+    wanted = {"site/status", "site/door/all", "site/door/camera/state"} if outcome == "connected" else set()
     until(lambda: {message.topic for message in list(listener.messages)} == wanted)
     assert running.stop() == 0
     assert "w0rd" not in "".join(running.log)

@@ -14,19 +14,11 @@ import cv2
 import numpy as np
 import pytest
 
-from live_support import camera_table, get, halves, mqtt_table, page_of, scene, write_site
+from live_support import camera_table, film, get, halves, mqtt_table, page_of, scene, write_site
 from scenarios.watch.rig import DEADLINE, PASSWORD, Subscriber, Watch, until
 from support import EDGECOUNT, records, run, tool, write_video
 
 UNKNOWN = {"level": "unknown", "count": None, "people_per_m2": None}
-
-
-def film(frames):
-    writer = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, frames[0].shape[1::-1])
-    for frame in frames:
-        writer.write(frame)
-    writer.release()
-    return "clip.avi"
 
 
 def test_a_file_gives_predicts_record_for_every_frame_and_stores_nothing(cli, tmp_path):
@@ -61,7 +53,8 @@ def test_the_table_has_a_line_for_each_change_and_a_bad_file_fails_alone(counter
     clip = film([scene(1)] * 3 + [scene(12)] * 3)
     site = write_site(camera_table(clip, "a\x1b[2J"), camera_table("bad.mp4", "b"))
     done = run(*EDGECOUNT, "watch", "--config", site, "--model", counter.path)
-    assert sorted(line.split()[2:6] for line in done.stdout.splitlines()) == [
+    assert sorted(line.split()[2:6] for line in done.stdout.splitlines() if line[0].isdigit()) == [
+        ["alert:", "b", "is", "lost"],
         ["low", "1.0", "a\\x1b[2J:", "all"],
         ["medium", "12.0", "a\\x1b[2J:", "all"],
         ["unknown", "lost", "b:", "all"],

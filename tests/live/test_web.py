@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
-from live_support import camera_table, get, halves, mqtt_table, page_of, scene
+from live_support import camera_table, get, halves, line_table, mqtt_table, page_of, people_at, scene
 from scenarios.watch.rig import DEADLINE, free_port, until
 from support import ROOT, run, tool
 
@@ -23,11 +23,14 @@ def samples(page):
     }
 
 
-def test_metrics_pass_promtool_are_documented_and_never_stale(watch, mjpeg, broker):
-    running = watch(camera_table(mjpeg.url), halves(AWKWARD), mqtt_table(broker.port))
+def test_metrics_pass_promtool_are_documented_and_never_stale(watch, mjpeg, broker, finder):
+    mjpeg.picture = lambda: people_at(*((x, y) for x in (30, 150) for y in (20, 64, 108)))
+    zones = halves(AWKWARD) + "waiting = true\nalert_above = 9\nthresholds = [2, 4]\n"
+    running = watch(camera_table(mjpeg.url), zones, line_table(), mqtt_table(broker.port), model=finder)
     page = page_of(running)
     running.next(status="ok")
     until(lambda: samples(page)["edgecount_mqtt_connected",])
+    until(lambda: samples(page).get(("edgecount_zone_longest_wait_seconds", "door", "right")))
     checked = run(tool("promtool"), "check", "metrics", input=get(f"{page}metrics")[1].decode())
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
     found = samples(page)
@@ -41,7 +44,7 @@ def test_metrics_pass_promtool_are_documented_and_never_stale(watch, mjpeg, brok
     mjpeg.picture = lambda: scene() * 0
     running.next(status="covered")
     found = samples(page)
-    assert not [name for name, *_ in found if "people" in name]
+    assert not [name for name, *_ in found if "people" in name or "wait" in name]
     assert {key[2] for key in found if key[0].endswith(("level", "status")) and found[key]} == {
         "unknown",
         "covered",

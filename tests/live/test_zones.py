@@ -72,6 +72,12 @@ def test_a_zone_has_its_own_thresholds_and_area(counter):
     assert meter(counter).read(FRAME, *counts(3), 0) == ZoneReading("low", 3, None)
 
 
+@pytest.mark.parametrize("thresholds", [3, (3,)])
+def test_with_one_threshold_a_zone_is_low_or_high(counter, thresholds):
+    zone = meter(counter, Zone("zone", thresholds=thresholds), smoothing=0, hold=0)
+    assert lights(zone, counts(0, 2, 3, 30, 2)) == "llhhl"
+
+
 def test_a_level_model_classifies_the_crop(model, frame):
     seen = []
 

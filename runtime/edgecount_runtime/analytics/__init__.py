@@ -1,1 +1,1 @@
-"""What results say over time: zones, steady levels and camera health."""
+"""What results say over time: zones, tracks, lines, waiting times, alerts and camera health."""

@@ -1,14 +1,18 @@
 """Polygons whose corners are fractions of a frame's width and height, and so outlast a change of size."""
 
 import math
+from collections.abc import Sequence
+from typing import Annotated
 
 import cv2
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from edgecount_runtime.media.images import Frame
 
 Polygon = tuple[tuple[float, float], ...]
+CheckedPolygon = Annotated[Polygon, Meta(min_length=3, max_length=100)]
 WHOLE_FRAME: Polygon = ((0, 0), (1, 0), (1, 1), (0, 1))
 
 _GREY = 114
@@ -47,6 +51,30 @@ def is_simple(polygon: Polygon) -> bool:
     """Where edges cross, a part counts twice or negatively."""
     shares = coverage(polygon, 64, 64)
     return bool(shares.min() > -1e-4 and 1e-4 < shares.max() < 1 + 1e-4)
+
+
+def check_fractions(key: str, points: Polygon) -> None:
+    if not all(0 <= value <= 1 for point in points for value in point):
+        raise ValueError(f"{key}: corners are fractions of the frame's width and height, from 0 to 1")
+
+
+def check_polygon(key: str, polygon: Polygon) -> None:
+    check_fractions(key, polygon)
+    if len(polygon) < 3 or not is_simple(polygon):
+        raise ValueError(f"{key}: crosses itself or has no area; list the corners in order around it")
+
+
+def in_pixels(points: Polygon, frame: Frame) -> NDArray[np.int32]:
+    """As OpenCV draws them."""
+    return np.asarray(np.array(points) * frame.shape[1::-1], np.int32)
+
+
+def grey_out(frame: Frame, polygons: Sequence[Polygon]) -> Frame:
+    """A copy of the frame, grey inside the polygons."""
+    greyed = frame.copy()
+    for polygon in polygons:  # filled together, their overlaps would stay
+        cv2.fillPoly(greyed, [in_pixels(polygon, frame)], (_GREY,) * 3)
+    return greyed
 
 
 def crop(frame: Frame, polygon: Polygon) -> Frame:

@@ -1,1 +1,1 @@
-"""Cameras to zones to outputs, unattended. It needs the `live` extra."""
+"""Cameras to zones to outputs, unattended. All but `flow` need the `live` extra."""

@@ -1,14 +1,14 @@
 """One camera's frames to readings."""
 
+import logging
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
-from edgecount_runtime.analytics.health import Health, Status
-from edgecount_runtime.analytics.zones import ZoneReading
 from edgecount_runtime.errors import InputError, LoginError
+from edgecount_runtime.live.camera_meter import CameraMeter, blank_reading
 from edgecount_runtime.live.site import Camera
-from edgecount_runtime.live.zone_meter import ZoneMeter
 from edgecount_runtime.media.sources import read_frames
 from edgecount_runtime.media.video import VideoFrame
 from edgecount_runtime.outputs.output import Reading
@@ -20,40 +20,28 @@ LOGIN_RETRY_SECONDS = 60, 240, 960, 1800
 
 _STEADY_SECONDS = 10
 """A connection that lasts so long starts the back-off afresh."""
+_SLOW_RATE, _TIMED_FRAMES = 2.5, 30
+
+log = logging.getLogger(__name__)
 
 
 def read_camera(camera: Camera, model: Predictor) -> Iterator[Reading]:
     """A reading for each frame and each failure. A file ends; a live source is tried for ever."""
-    meters = {zone.name: ZoneMeter(zone, camera, model) for zone in camera.zones}
-    health = None
+    meter, times, warned = CameraMeter(camera, model), deque[float](maxlen=_TIMED_FRAMES), False
     for current in _live_frames(camera) if camera.source.is_live else _file_frames(camera, model.threads):
         if isinstance(current, InputError):
-            reading, health = replace(blank_reading(camera, "lost"), error=str(current)), None
-        else:
-            frame, number, seconds, _ = current
-            health = health or Health(camera.min_detail, camera.frozen_after, camera.still_after)
-            reading = blank_reading(camera, health.check(frame, seconds))
-            reading = replace(reading, picture=frame, frame=number, time=round(seconds, 3))
-            if reading.status == "ok":
-                result = model(frame)
-                zones = {name: meter.read(frame, result, seconds) for name, meter in meters.items()}
-                reading = replace(reading, result=result, zones=zones)
-        if reading.status != "ok":
-            for meter in meters.values():
-                meter.reset()
-        yield reading
-
-
-def blank_reading(camera: Camera, status: Status) -> Reading:
-    """A reading, as of now, in which every zone is unknown."""
-    return Reading(
-        str(camera.source),
-        camera=camera.name,
-        live=camera.source.is_live,
-        status=status,
-        timestamp=time.time(),
-        zones={zone.name: ZoneReading() for zone in camera.zones},
-    )
+            meter.interrupt()
+            times.clear()
+            yield replace(blank_reading(camera, "lost"), error=str(current))
+            continue
+        yield meter.read(current.frame, current.number, current.seconds)
+        times.append(current.seconds)
+        if camera.follows_people and not warned and len(times) == _TIMED_FRAMES:
+            rate = (len(times) - 1) / (times[-1] - times[0])
+            if warned := rate < _SLOW_RATE:
+                log.warning(
+                    "%s: at %.1f frames a second, people who walk are lost track of", camera.name, rate
+                )
 
 
 def _live_frames(camera: Camera) -> Iterator[VideoFrame | InputError]:

@@ -6,11 +6,13 @@ import queue
 import threading
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from edgecount_runtime.errors import EdgecountError
-from edgecount_runtime.live.camera import blank_reading, read_camera
+from edgecount_runtime.live.camera import read_camera
+from edgecount_runtime.live.camera_meter import blank_reading
+from edgecount_runtime.live.camera_state import CameraState
 from edgecount_runtime.live.site import Camera
 from edgecount_runtime.outputs.output import Output, Reading
 from edgecount_runtime.predictor import Predictor
@@ -25,18 +27,19 @@ class Monitor:
         self._cameras, self._model = cameras, model
         self.unfinished = {camera.name for camera in cameras}
         self._outputs: Sequence[Output] = ()
+        self._states: Mapping[str, CameraState] = {}
         # An ended camera's name, or None to stop. Unlike an Event, a signal handler may use this.
         self._ended: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         self._sending = threading.RLock()
         self._expiries: dict[str, float] = {}
         self._failed = False
 
-    def run(self, outputs: Sequence[Output]) -> bool:
+    def run(self, outputs: Sequence[Output], states: Mapping[str, CameraState]) -> bool:
         """Run until `stop`, or until every source has ended. False if a file was not done whole.
 
         The threads of `unfinished` cameras are not waited for.
         """
-        self._outputs = outputs
+        self._outputs, self._states = outputs, states
         for camera in self._cameras:
             self._send(blank_reading(camera, "off"))
             threading.Thread(target=self._watch, args=[camera], daemon=True).start()
@@ -63,9 +66,11 @@ class Monitor:
                     self._send(reading)
                     self._set_expiry(camera, reading)
                 # A file can wait for a slow reader, and so loses no record.
-                if not reading.live and (not all(one.flush() for one in self._outputs) or reading.error):
+                if not reading.live and (not self._flush() or reading.error):
                     self._failed = True
             self._send(blank_reading(camera, "off"))
+            if not self._flush():
+                self._failed = True
             self._ended.put(camera.name)
         except Exception as error:  # the lights must not keep the last value of a dead thread
             if not isinstance(error, EdgecountError):
@@ -73,6 +78,10 @@ class Monitor:
             log.error("%s: %s", camera.name, error)
             self._failed = True
             self.stop()
+
+    def _flush(self) -> bool:
+        delivered = [output.flush() for output in self._outputs]
+        return all(delivered)
 
     def _set_expiry(self, camera: Camera, reading: Reading) -> None:
         self._expiries.pop(camera.name, None)
@@ -90,5 +99,6 @@ class Monitor:
 
     def _send(self, reading: Reading) -> None:
         with self._sending:
+            reading = self._states[reading.camera].complete(reading)
             for output in self._outputs:
                 output.send(reading)

@@ -5,27 +5,34 @@ import os
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, field
 
+from edgecount_runtime.analytics.days import time_zone
+from edgecount_runtime.analytics.lines import Line
+from edgecount_runtime.analytics.polygons import CheckedPolygon, check_polygon
 from edgecount_runtime.analytics.zones import Name, Zone
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.media.address import Address
 from edgecount_runtime.media.capture import DEFAULT_RATE, Capture
 from edgecount_runtime.model.card import Card
+from edgecount_runtime.outputs.history.settings import History
 from edgecount_runtime.outputs.mqtt.settings import Mqtt
+from edgecount_runtime.outputs.webhook import Webhook
 from edgecount_runtime.results import RESULT_OF_TASK
-from edgecount_runtime.settings import SECRET_FORM, Secret, Table, check_host, read_settings
+from edgecount_runtime.settings import SECRET_FORM, Seconds, Secret, Table, check_host, read_settings
 from edgecount_runtime.tls import tls_context
 
 MIN_TOKEN_LENGTH = 16
 DEFAULT_PORT = 8780
+TRACKING_RATE, MIN_TRACKING_RATE = 7.0, 1.0
+"""Frames a second for a live camera whose people are followed: the default, and the least."""
 
-Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+T = TypeVar("T")
 
 
 class Camera(Capture):
@@ -41,9 +48,19 @@ class Camera(Capture):
     zones: Annotated[list[Zone], Meta(min_length=1, max_length=64)] = field(
         name="zone", default_factory=lambda: [Zone("all")]
     )
+    lines: Annotated[list[Line], Meta(max_length=64)] = field(name="line", default_factory=list)
+    ignore: Annotated[list[CheckedPolygon], Meta(max_length=64)] = field(default_factory=list)
+    alert_after: Seconds = 2
 
     def __post_init__(self) -> None:
         _check_unique("zone", (zone.name for zone in self.zones))
+        _check_unique("line", (line.name for line in self.lines))
+        for polygon in self.ignore:
+            check_polygon("ignore", polygon)
+        if self.follows_people:
+            self.rate = self.rate or (TRACKING_RATE if self.source.is_live else None)
+            if self.rate and self.rate < MIN_TRACKING_RATE:
+                raise ValueError(f"rate: must be at least {MIN_TRACKING_RATE:g} for lines and waiting times")
         if self.source.is_url:
             try:
                 self.source.reveal(self.password)
@@ -57,6 +74,10 @@ class Camera(Capture):
             tls_context(self.ca_file)
         if (self.size or self.fps) and (self.source.is_url or not self.source.is_live):
             raise ValueError(f"{'size' if self.size else 'fps'}: is only for a V4L2 camera")
+
+    @property
+    def follows_people(self) -> bool:
+        return bool(self.lines) or any(zone.waiting for zone in self.zones)
 
     @property
     def lifetime(self) -> float:
@@ -82,28 +103,29 @@ class Site(Table):
     model: Annotated[str, Meta(min_length=1)] | None = None
     mqtt: Mqtt | None = None
     web: Web | None = None
+    webhook: Webhook | None = None
+    history: History = field(default_factory=History)
+    time_zone: str | None = None
 
     def __post_init__(self) -> None:
+        time_zone(self.time_zone)
         _check_unique("camera", (camera.name for camera in self.cameras))
         if not self.web and any(camera.source.is_live for camera in self.cameras):
             self.web = Web()
 
 
+class SiteHistory(msgspec.Struct):
+    """The part of a site file that reading its history needs, which is none of its secrets."""
+
+    history: History = field(default_factory=History)
+    time_zone: str | None = None
+
+    def __post_init__(self) -> None:
+        time_zone(self.time_zone)
+
+
 def read_site(path: Path) -> Site:
-    """Paths in the file are taken from its own folder."""
-
-    def convert(kind: type, value: object) -> Address | Path:
-        if not isinstance(value, str):
-            raise ValueError("expected text in quotes")
-        return Address(value) if kind is Address else path.parent / value
-
-    text = read_settings(path)
-    try:
-        site = msgspec.convert(tomllib.loads(text), Site, dec_hook=convert)
-    except msgspec.ValidationError as error:
-        raise InputError(path, _key_first(str(error))) from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(path, f"is not valid TOML: {error}") from None
+    site = read_tables(path, Site)
     for number, camera in enumerate(site.cameras, 1):
         if not camera.source.is_live:
             camera.source = Address(str(path.parent / camera.source.reveal()))
@@ -112,14 +134,47 @@ def read_site(path: Path) -> Site:
     return site
 
 
+def read_tables(path: Path, kind: type[T]) -> T:
+    """Paths in the file are taken from its own folder."""
+    text = read_settings(path)
+    try:
+        tables = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, f"is not valid TOML: {error}") from None
+    return checked(tables, kind, path)
+
+
+def checked(tables: dict[str, Any], kind: type[T], origin: Path) -> T:
+    """Settings from plain values. A mistake raises an `InputError` that names `origin` and the key."""
+
+    def convert(wanted: type, value: object) -> Address | Path:
+        if not isinstance(value, str):
+            raise ValueError("expected text in quotes")
+        return Address(value) if wanted is Address else origin.parent / value
+
+    try:
+        return msgspec.convert(tables, kind, dec_hook=convert)
+    except msgspec.ValidationError as error:
+        raise InputError(origin, _key_first(str(error))) from None
+
+
 def check_model(site: Site, card: Card, path: Path) -> None:
-    """A level model has no count, so a setting that needs one would do nothing."""
-    for camera_number, camera in enumerate(site.cameras, 1):
-        for zone_number, zone in enumerate(camera.zones, 1):
-            if not RESULT_OF_TASK[card.task].has_count and (zone.thresholds or zone.area):
-                place = f"camera {camera_number}, zone {zone_number}"
-                key = "thresholds" if zone.thresholds else "area"
-                raise InputError(path, f"{place}, {key}: needs a model that counts, and {card.name} does not")
+    for number, camera in enumerate(site.cameras, 1):
+        for problem in unmet_needs(camera, card):
+            raise InputError(path, f"camera {number}, {problem}")
+
+
+def unmet_needs(camera: Camera, card: Card) -> Iterator[str]:
+    """The settings that would do nothing with this model."""
+    no_heads = f"needs a model that finds heads, and this {card.name} does not"
+    if camera.lines and not card.input.finds_heads:
+        yield f"line: {no_heads}"
+    for number, zone in enumerate(camera.zones, 1):
+        if zone.waiting and not card.input.finds_heads:
+            yield f"zone {number}, waiting: {no_heads}"
+        for key in "thresholds", "area", "alert_above":
+            if getattr(zone, key) is not None and not RESULT_OF_TASK[card.task].has_count:
+                yield f"zone {number}, {key}: needs a model that counts, and {card.name} does not"
 
 
 def is_loopback(host: str) -> bool:

@@ -29,6 +29,6 @@ class ZoneMeter:
             scores = self._average(list(own.scores.values()), seconds)
             return ZoneReading(card.labels[self._level.of_scores(scores, seconds)])
         count = max(0.0, float(self._average(self._count(result, frame.shape[1::-1]), seconds)))
-        level = self._level.of_count(count, zone.thresholds or card.thresholds, seconds)
+        level = self._level.of_count(count, zone.levels or card.thresholds, seconds)
         per_m2 = round(count / zone.area, 4) if zone.area else None
         return ZoneReading(card.labels[level], round(count, 3), per_m2)

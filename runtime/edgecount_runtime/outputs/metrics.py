@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from edgecount_runtime.analytics.health import Status
-from edgecount_runtime.analytics.zones import UNKNOWN
+from edgecount_runtime.analytics.zones import UNKNOWN, Wait
 from edgecount_runtime.model.card import LEVELS
 from edgecount_runtime.outputs.output import Output, Reading
 
@@ -43,7 +43,18 @@ class Metrics(Output):
         statuses = _gauge("camera_status", "1 for the camera's status.", "camera", "status")
         stamps = _gauge("camera_reading_timestamp_seconds", "When the latest reading began.", "camera")
         frames = CounterMetricFamily("edgecount_camera_frames", "Frames processed.", labels=["camera"])
+        medians = _gauge("zone_median_wait_seconds", "Median time in the zone so far.", "camera", "zone")
+        longest = _gauge("zone_longest_wait_seconds", "Longest time in the zone so far.", "camera", "zone")
+        zone_alerts = _gauge("zone_alert", "1 while the zone's alert is raised.", "camera", "zone")
+        camera_alerts = _gauge("camera_alert", "1 while the camera's alert is raised.", "camera")
+        crossings = CounterMetricFamily(
+            "edgecount_line_crossings", "People who crossed.", labels=["camera", "line", "direction"]
+        )
         for camera, reading in self._latest.copy().items():
+            camera_alerts.add_metric([camera], reading.alert)
+            for name, line in reading.lines.items():
+                for direction, total in line.fields().items():
+                    crossings.add_metric([camera, name, direction], total)
             frames.add_metric([camera], self._frames[camera])
             stamps.add_metric([camera], reading.timestamp)
             for status in get_args(Status):
@@ -51,10 +62,12 @@ class Metrics(Output):
             for name, zone in reading.zones.items():
                 for level in *LEVELS, UNKNOWN:
                     levels.add_metric([camera, name, level], level == zone.level)
-                for gauge, value in (people, zone.count), (per_m2, zone.people_per_m2):
+                values = zone.count, zone.people_per_m2, zone.alert, *(zone.wait or Wait())
+                for gauge, value in zip((people, per_m2, zone_alerts, medians, longest), values, strict=True):
                     if value is not None:
                         gauge.add_metric([camera, name], value)
         yield from (people, per_m2, levels, statuses, stamps, frames)
+        yield from (medians, longest, zone_alerts, camera_alerts, crossings)
 
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:

@@ -36,7 +36,7 @@ class RecordPrinter(_Printer):
 
 
 class ChangePrinter(_Printer):
-    """For people and journals: a line only when a zone's light changes."""
+    """For people and journals: a line only when a zone's light changes, or an alert does."""
 
     def send(self, reading: Reading) -> None:
         when = time.strftime("%F %T", time.localtime(reading.timestamp))
@@ -48,6 +48,8 @@ class ChangePrinter(_Printer):
                 detail = reading.status if zone.count is None else f"{zone.count:.1f}"
                 line = f"{when}  {zone.level:7}  {detail:>7}  {reading.camera}: {name}{position}"
                 self._writer.write(f"{printable(line)}\n")
+        for event in reading.events:
+            self._writer.write(f"{when}  {printable(str(event))}{position}\n")
 
 
 PRINTERS: dict[str, type[RecordPrinter | ChangePrinter]] = {"table": ChangePrinter, "jsonl": RecordPrinter}

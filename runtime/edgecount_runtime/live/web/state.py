@@ -4,8 +4,9 @@ import time
 from collections import deque
 from typing import Any
 
+from edgecount_runtime.analytics.lines import Crossings
 from edgecount_runtime.analytics.zones import ZoneReading
-from edgecount_runtime.live.camera import blank_reading
+from edgecount_runtime.live.camera_meter import blank_reading
 from edgecount_runtime.live.site import Camera
 from edgecount_runtime.outputs.output import Reading
 
@@ -39,11 +40,16 @@ class SiteState:
         reading = self._latest[camera.name]
         zones = [
             {"name": zone.name, "polygon": zone.polygon, "trend": self._trend(camera.name, zone.name)}
-            | vars(reading.zones[zone.name])
+            | reading.zones[zone.name].fields()
             for zone in camera.zones
         ]
-        has_picture = reading.picture is not None
-        return {"name": camera.name, "status": reading.status, "picture": has_picture, "zones": zones}
+        totals = reading.today or reading.lines
+        lines = [
+            {"name": line.name, "points": line.points, **totals.get(line.name, Crossings()).fields()}
+            for line in camera.lines
+        ]
+        state = {"name": camera.name, "status": reading.status, "picture": reading.picture is not None}
+        return state | {"zones": zones, "lines": lines}
 
     def _trend(self, camera: str, zone: str) -> list[tuple[int, str, float | None]]:
         """A zone's recent readings, oldest first: the age in seconds, the level and the count."""

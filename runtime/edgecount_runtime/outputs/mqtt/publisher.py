@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
@@ -19,12 +20,15 @@ from edgecount_runtime.model.card import Task
 from edgecount_runtime.outputs.mqtt.settings import Mqtt
 from edgecount_runtime.outputs.mqtt.topics import (
     birth_topics,
+    camera_topic,
     discovery,
+    events_topic,
     identifier,
+    line_topic,
     status_topic,
     zone_topic,
 )
-from edgecount_runtime.outputs.output import CameraInfo, Output, Reading
+from edgecount_runtime.outputs.output import MAX_WAITING_EVENTS, CameraInfo, Output, Reading
 
 _KEEPALIVE_SECONDS = 4
 _PATIENCE_SECONDS = 0.5
@@ -49,6 +53,7 @@ class Publisher(Output):
         if context := settings.tls_context():
             client.tls_set_context(context)
         client.will_set(status_topic(settings), "offline", qos=1, retain=True)
+        client.max_queued_messages_set(MAX_WAITING_EVENTS)
         client.reconnect_delay_set(1, 2)
         port = settings.port or (8883 if settings.tls else 1883)
         client.connect_async(settings.host, port, _KEEPALIVE_SECONDS)
@@ -60,18 +65,27 @@ class Publisher(Output):
         yield GaugeMetricFamily("edgecount_mqtt_connected", "1 while the broker is connected.", connected)
 
     def send(self, reading: Reading) -> None:
+        shared = {"status": reading.status, "timestamp": round(reading.timestamp, 3)}
+        for topic, state in self._states(reading):
+            if self._client.is_connected():
+                self._client.publish(topic, json.dumps(state | shared))
+        for event in reading.events:  # paho keeps these until the broker has them
+            self._client.publish(events_topic(self._settings), json.dumps(event._asdict()), qos=1)
+
+    def _states(self, reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:
         for name, zone in reading.zones.items():
             topic = zone_topic(self._settings, reading.camera, name)
-            people = self._whole_counts[topic](zone.count, reading.time or 0)
-            more = {"people": people, "status": reading.status, "timestamp": round(reading.timestamp, 3)}
-            if self._client.is_connected():
-                self._client.publish(topic, json.dumps(vars(zone) | more))
+            yield topic, zone.fields() | {"people": self._whole_counts[topic](zone.count, reading.time or 0)}
+        for name, line in reading.lines.items():
+            today = {"today": reading.today.get(name, line).fields()}
+            yield line_topic(self._settings, reading.camera, name), {**line.fields(), **today}
+        yield camera_topic(self._settings, reading.camera), {"alert": reading.alert}
 
     def close(self) -> None:
         """If the broker does not take `offline` in time, it sends the will when the process ends."""
         self._client.on_disconnect = None
         offline = self._client.publish(status_topic(self._settings), "offline", qos=1, retain=True)
-        with suppress(RuntimeError):  # not connected
+        with suppress(RuntimeError, ValueError):  # not connected, or the queue is full
             offline.wait_for_publish(_PATIENCE_SECONDS)
             if offline.is_published():
                 self._client.disconnect()

@@ -29,10 +29,17 @@ function card(zone, seconds) {
   item.dataset.level = zone.level;
   const density = zone.people_per_m2 === null ? "" : ` · ${zone.people_per_m2.toFixed(2)} per m²`;
   write(item, ".name", zone.name);
-  write(item, ".level", zone.level + density);
+  const wait = zone.longest_wait ? ` · wait ${zone.median_wait.toFixed(0)} s, longest ${zone.longest_wait.toFixed(0)} s` : "";
+  write(item, ".level", zone.level + density + wait + (zone.alert ? " · alert" : ""));
   write(item, ".count", zone.count?.toFixed(0) ?? "");
   drawTrend(item.querySelector(".trend"), zone.trend, seconds);
   return item;
+}
+
+function total(line) {
+  const element = document.createElement("p");
+  element.textContent = `${line.name}: ${line.in} in, ${line.out} out`;
+  return element;
 }
 
 function label(zone) {
@@ -47,16 +54,18 @@ function label(zone) {
 
 function show({ cameras, trend_seconds }) {
   while (main.children.length > cameras.length) main.lastChild.remove();
-  cameras.forEach(({ name, status, picture, zones }, number) => {
+  cameras.forEach(({ name, status, picture, zones, lines }, number) => {
     const section = main.children[number] ?? main.appendChild(copy("camera"));
     write(section, "h2 .name", name);
     write(section, ".status", status === "ok" ? "" : status);
     section.querySelector("ul").replaceChildren(...zones.map((zone) => card(zone, trend_seconds)));
+    section.querySelector(".lines").replaceChildren(...lines.map(total));
     const figure = section.querySelector("figure");
     const [image, outlines] = figure.children;
     image.hidden = !picture;
     if (picture && image.complete) image.src = `pictures/${number}.jpg?${Date.now()}`;
     outlines.replaceChildren(...zones.map((zone) => shape("polygon", zone.level, { points: zone.polygon.join(" ") })));
+    outlines.append(...lines.map((line) => shape("polyline", "", { points: line.points.join(" ") })));
     for (const old of figure.querySelectorAll("span")) old.remove();
     figure.append(...zones.map(label));
   });
@@ -74,7 +83,7 @@ async function refresh() {
     alert = "does not answer";
     for (const camera of state.cameras) {
       Object.assign(camera, { status: "", picture: false });
-      for (const zone of camera.zones) Object.assign(zone, { level: "unknown", count: null, people_per_m2: null, trend: [] });
+      for (const zone of camera.zones) Object.assign(zone, { level: "unknown", count: null, people_per_m2: null, longest_wait: null, trend: [] });
     }
   }
   write(document, "#alert", alert);

@@ -1,0 +1,1 @@
+"""Each minute of the live cameras, in SQLite: no picture and no track."""
