@@ -14,11 +14,13 @@ from edgecount_runtime.media.images import Frame
 from edgecount_runtime.results import DensityResult
 
 MAX_GAP = 1.2
-"""Seconds for which a track is followed unseen. Frames that are further apart have a gap between them."""
+"""Frames that are more seconds apart have a gap between them."""
+COAST_SECONDS = 2.0
+"""For how long an unseen track may take the next head near its path."""
 MAX_HEADS = 1000
 """In a larger crowd the surest are followed, and they stand for those around them."""
 
-CONFIRM_SECONDS, CONFIRM_MASS = 0.1, 1.2
+CONFIRM_SECONDS, CONFIRM_MASS = 0.1, 0.7
 """A track is a person once it is so old and its heads' masses add up to so much."""
 TENTATIVE_SECONDS = 0.6
 """Until then, it is dropped when it is unseen for so long."""
@@ -99,7 +101,7 @@ class Tracker:
 
 def _follow(rows: Rows, heads: Rows, seconds: float) -> Rows:
     """Move each track to its head. The heads that are left over start tracks."""
-    active = np.flatnonzero(seconds - rows["seen"] <= MAX_GAP)
+    active = np.flatnonzero((seconds - rows["seen"] <= COAST_SECONDS) & ~rows["is_before_gap"])
     ahead = predicted(rows[active], seconds)
     tracks, taken = match(ahead, heads)
     rows[active[tracks]] = corrected(ahead[tracks], heads[taken])
