@@ -23,4 +23,4 @@ def people_of(rows: Rows, density: Density, size: tuple[int, int]) -> NDArray[np
     top, bottom, left, right = edges
     sums = cv2.integral(density, sdepth=cv2.CV_64F)
     people = sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left]
-    return np.where(people < CROWD, 1, np.maximum(people / np.maximum(is_near.sum(axis=1), 1), 1))
+    return np.where(people < CROWD, 1, people / np.maximum(is_near.sum(axis=1), 1))

@@ -19,6 +19,8 @@ COAST_SECONDS = 2.0
 """For how long an unseen track may take the next head near its path."""
 MAX_HEADS = 1000
 """In a larger crowd the surest are followed, and they stand for those around them."""
+MIN_CELLS = 1.5
+"""A head's least side, in the density's cells. A tinier one is placed no more exactly."""
 
 CONFIRM_SECONDS, CONFIRM_MASS = 0.1, 0.7
 """A track is a person once it is so old and its heads' masses add up to so much."""
@@ -44,7 +46,7 @@ class Track(NamedTuple):
     hidden: float
     """Seconds since it was last seen."""
     people: float
-    """How many it stands for: more than one only in a dense crowd."""
+    """How many it stands for: one, except in a dense crowd."""
     has_left: bool
     """It has walked out of the picture, and is listed for the last time."""
 
@@ -71,6 +73,8 @@ class Tracker:
 
         found = result.head_rows[np.argsort(-result.head_rows[:, 3], kind="stable")[:MAX_HEADS]]
         heads = new_rows(found, picture, seconds, before if self.is_following else None, elapsed)
+        cell = picture.size[0] / result.density.shape[1]
+        heads["size"] = np.maximum(heads["size"], MIN_CELLS * cell)
         rows = self._confirm(_follow(rows, heads, seconds), seconds)
 
         is_person, hidden = rows["id"] > 0, seconds - rows["seen"]
