@@ -225,7 +225,7 @@ def spoil_the_middle():
 
 
 def run_sql(statement):
-    with closing(sqlite3.connect(FILE)) as database:
+    with closing(sqlite3.connect(FILE, isolation_level=None)) as database:
         database.execute(statement)
 
 
@@ -234,6 +234,7 @@ def run_sql(statement):
     [
         (spoil_the_middle, "is damaged"),
         (lambda: FILE.write_bytes(FILE.read_bytes()[:20_000]), "is damaged"),
+        (lambda: run_sql("DELETE FROM site"), "is damaged"),
         (lambda: FILE.write_text("x"), "is not an edgecount history"),
         (lambda: run_sql("PRAGMA application_id = 0"), "is not an edgecount history"),
         (lambda: run_sql("PRAGMA user_version = 2"), "is a version 2 history; upgrade"),

@@ -79,6 +79,15 @@ def browser():
         chromium.close()
 
 
+def test_the_page_shows_lines_waits_and_alerts(watch, mjpeg, finder, browser):
+    mjpeg.picture = lambda: people_at((30, 60))
+    zone = '[[camera.zone]]\nname = "queue"\nwaiting = true\nalert_above = 0\nalert_after = 0'
+    browser.goto(page_of(watch(camera_table(mjpeg.url), zone, line_table(AWKWARD), model=finder)))
+    expect(browser.locator(".lines p")).to_have_text([f"{AWKWARD}: 0 in, 0 out"])
+    expect(browser.locator("li .level")).to_have_text(re.compile(r"low · wait \d+ s, longest \d+ s · alert"))
+    expect(browser.locator("polyline")).to_have_attribute("points", "0.5,1 0.5,0")
+
+
 def test_the_page_in_a_browser(watch, mjpeg, browser):
     cameras = (
         camera_table(mjpeg.url),

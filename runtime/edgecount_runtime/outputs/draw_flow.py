@@ -41,9 +41,7 @@ class FlowPainter:
     def paint(self, reading: Reading) -> Frame:
         """A copy of the picture of the reading that was added last."""
         assert reading.picture is not None
-        drawn = (
-            reading.picture if reading.lines or reading.tracks else overlay(reading.picture, reading.result)
-        )
+        drawn = reading.picture if self._camera.follows_people else overlay(reading.picture, reading.result)
         drawn = np.asarray(cv2.addWeighted(drawn, 0.3, grey_out(drawn, self._camera.ignore), 0.7, 0))
         weight = max(1, min(drawn.shape[:2]) // 240)
         for track in reading.tracks:

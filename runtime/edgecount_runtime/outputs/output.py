@@ -78,6 +78,9 @@ class CameraInfo(Protocol):
     def ignore(self) -> Sequence[Polygon]: ...
 
     @property
+    def follows_people(self) -> bool: ...
+
+    @property
     def lifetime(self) -> float:
         """Seconds for which a reading holds."""
 

@@ -1,6 +1,7 @@
 """A history's rows for any period, and the formats that they are printed in."""
 
 import csv
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import timedelta, tzinfo
 from functools import lru_cache
@@ -21,6 +22,8 @@ COLUMNS = (
     *("mean", "peak", "peak_time", "in", "out", "median_wait", "longest_wait"),
 )
 EVENT_COLUMNS = "time", "event", "camera", "zone", "status", "people"
+
+_BATCH = 500
 
 
 def periods(start: int, end: int, every: int | None, zone: tzinfo | None) -> Iterator[tuple[int, int]]:
@@ -83,20 +86,23 @@ class _Clock:
 
 def print_jsonl(stream: TextIO, columns: Sequence[str], rows: Iterator[Row]) -> None:
     record, encoder = msgspec.defstruct("Row", columns), msgspec.json.Encoder()
-    while some := [record(*row) for row in islice(rows, 1000)]:
+    while some := [record(*row) for row in islice(rows, _BATCH)]:
         stream.write(encoder.encode_lines(some).decode())
 
 
 def print_csv(stream: TextIO, columns: Sequence[str], rows: Iterator[Row]) -> None:
-    writer, safe = csv.writer(stream), lru_cache(None)(spreadsheet_safe)
-    writer.writerow(columns)
-    # In both kinds of row, these cells hold all the names.
-    writer.writerows((row[0], safe(row[1]), safe(row[2]), safe(row[3]), *row[4:]) for row in rows)
+    csv.writer(stream).writerow(columns)
+    safe = lru_cache(None)(spreadsheet_safe)
+    while some := list(islice(rows, _BATCH)):
+        text, cells = io.StringIO(), list(zip(*some, strict=True))
+        cells[1:4] = (tuple(map(safe, names)) for names in cells[1:4])  # all the names, in both kinds of row
+        csv.writer(text).writerows(zip(*cells, strict=True))
+        stream.write(text.getvalue())
 
 
 def print_table(stream: TextIO, columns: Sequence[str], rows: Iterator[Row]) -> None:
     """For people. It leaves out the columns that are empty, and starts again after many rows."""
-    while some := list(islice(rows, 20_000)):
+    while some := list(islice(rows, 20 * _BATCH)):
         shown = []
         for name, values in zip(columns, zip(*some, strict=True), strict=True):
             cells = {value: _cell(name, value) for value in set(values)}
@@ -105,7 +111,7 @@ def print_table(stream: TextIO, columns: Sequence[str], rows: Iterator[Row]) -> 
                 pad = str.ljust if any(isinstance(value, str) for value in cells) else str.rjust
                 padded = {value: pad(cell, width) for value, cell in cells.items()}
                 shown.append([pad(name, width), *map(padded.__getitem__, values)])
-        stream.writelines(f"{'  '.join(line).rstrip()}\n" for line in zip(*shown, strict=True))
+        stream.write("\n".join(map(str.rstrip, map("  ".join, zip(*shown, strict=True)))) + "\n")
 
 
 def _cell(column: str, value: str | float | None) -> str:

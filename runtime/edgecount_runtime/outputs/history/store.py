@@ -51,7 +51,7 @@ def open_store(path: Path, create: bool = False, zone: str | None = None) -> Ite
         address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
         with closing(sqlite3.connect(address, uri=True, isolation_level=None)) as database:
             yield Store(database, path, create, zone)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, TypeError, IndexError) as error:  # SQLite has no checksums: a row may be nonsense
         is_damaged = not isinstance(error, sqlite3.OperationalError)
         raise InputError(path, f"is damaged, or not a history: {error}" if is_damaged else error) from error
 
