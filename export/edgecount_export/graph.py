@@ -22,7 +22,8 @@ OPSET = 18
 
 def network_input(frames: Tensor) -> Tensor:
     """uint8 BGR frames (N, H, W, 3) as every network takes them: RGB in [0, 1], (N, 3, H, W). Or grey."""
-    return frames.flip(3).permute(0, 3, 1, 2) / 255
+    # Stacking the channels is several times as fast as `flip`.
+    return torch.stack(frames.unbind(3)[::-1], 3).permute(0, 3, 1, 2).float().div_(255)
 
 
 def example_input(card: Card) -> Tensor:
