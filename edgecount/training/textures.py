@@ -11,8 +11,10 @@ def vary_empty(frame: Frame, rng: Generator, strength: float) -> Frame:
     """Now and then, another empty picture that is made from this one."""
     if rng.random() < 0.3 * strength:
         frame = tumble(frame, rng)
-    if rng.random() < 0.3 * strength:
-        frame = (print_spots, repeat_patch, scatter_pebbles)[rng.integers(3)](frame, rng)
+    if rng.random() < 0.35 * strength:
+        frame = (print_spots, repeat_patch, scatter_pebbles, rough_ground)[rng.integers(4)](frame, rng)
+    if rng.random() < 0.15 * strength:
+        frame = shrink_and_tile(frame, rng)
     return frame
 
 
@@ -84,3 +86,35 @@ def scatter_pebbles(frame: Frame, rng: Generator) -> Frame:
     return cv2.addWeighted(
         cv2.GaussianBlur(heap, (0, 0), 0.5 + radius * rng.uniform(0, 0.15)), 0.8, frame, 0.2, 0
     )
+
+
+def rough_ground(frame: Frame, rng: Generator) -> Frame:
+    """Random bumps that are lit from one side: sand, leaves, rubble and plaster."""
+    height, width, _ = frame.shape
+    grain = np.exp(rng.uniform(np.log(2.5), np.log(16), 1) + rng.normal(0, 0.2, 2))
+    coarse, fine = (
+        cv2.resize(
+            rng.standard_normal((*np.ceil((height, width) / size).astype(int), 3), np.float32),
+            (width, height),
+            interpolation=cv2.INTER_CUBIC,
+        )
+        for size in (grain, np.maximum(1, grain / 2.5))
+    )
+    bumps = (np.abs(coarse) - 0.8) * rng.choice([-1.6, 1.6]) if rng.random() < 0.5 else np.tanh(2 * coarse)
+    relief = (
+        bumps - rng.random() * np.roll(bumps, rng.integers(-2, 3, 2), axis=(0, 1)) + 0.5 * rng.random() * fine
+    )
+    colours = rng.uniform(15, 55) * (np.array([1, 0, 0]) + rng.normal(0, 0.35 * rng.random(), (3, 3)))
+    return cv2.add(
+        cv2.blur(frame, (15, 15)), cv2.transform(relief.astype(np.float32), colours), dtype=cv2.CV_8U
+    )
+
+
+def shrink_and_tile(frame: Frame, rng: Generator) -> Frame:
+    """Many small copies, each turned its own way: clutter as fine as a distant crowd. The frame is square."""
+    copies = int(rng.integers(2, 6))
+    small = cv2.resize(frame, (-(-len(frame) // copies),) * 2)
+    rows = [
+        np.hstack([np.rot90(small, turn) for turn in row]) for row in rng.integers(4, size=(copies, copies))
+    ]
+    return np.ascontiguousarray(np.vstack(rows)[: len(frame), : len(frame)])

@@ -17,15 +17,19 @@ from edgecount.training.learner import Batch, TrainingSetup
 from edgecount.training.learners.density import DensityLearner
 from edgecount.training.losses import poisson, total
 from edgecount_export.graph import network_input
-from edgecount_runtime.inference.tiling import Tiles
+from edgecount_runtime.engines import OUTPUT
+from edgecount_runtime.inference.scales import Scales
+from edgecount_runtime.inference.tiling import Tiles, run_in_tiles
 from edgecount_runtime.media.images import read_image
 
 WINDOWS = 4, 8
 """The sides, in cells, of the windows whose counts must come out right, like the whole crop's."""
 UNCHANGED_SHARE = 0.2
 """Share of crops left unaugmented. Without them the model counts people who are not visible."""
-FALSE_PEOPLE = 0.02, 0.2, 1.5
+FALSE_PEOPLE = 0.05, 0.2, 20
 """The least, first and most that mining goes by. The most bounds the harm of a wrong label."""
+SEARCH_EVERY, SEARCH_SIDE = 5, 512
+"""Epochs between searches of all the empty frames, which the crops alone cover slowly; and at what size."""
 
 
 class CounterLearner(DensityLearner):
@@ -37,6 +41,8 @@ class CounterLearner(DensityLearner):
     def __init__(self, network: nn.Module, setup: TrainingSetup) -> None:
         super().__init__(network, setup)
         self.settings = cast(CropSettings, network.settings)
+        self._rule = cast(Tiles, self.card.input)
+        self._largest_head = self._rule.largest_head if isinstance(self._rule, Scales) else math.inf
         self._pictures: dict[int, Picture] = {}
         # Where only the teacher saw nobody, mining would pick out the people whom it missed.
         self._is_empty = np.array([not sample.count and sample.unknown is None for sample in self.samples])
@@ -55,6 +61,8 @@ class CounterLearner(DensityLearner):
     def plan(self, epoch: int, previous: list[int], rng: Generator) -> list[int]:
         """Hard negative mining: the empty frames share their crops by the people that were seen in them."""
         shares, empty = self._shares.copy(), self._is_empty
+        for number in np.flatnonzero(empty) if epoch % SEARCH_EVERY == 2 else ():
+            self.false_people[number] = self._people_seen(number)
         if empty.any():
             shares[empty] *= self.false_people.cpu().numpy()[empty].clip(*FALSE_PEOPLE[::2]) ** 0.7
             shares[empty] *= self._shares[empty].sum() / shares[empty].sum()
@@ -86,7 +94,7 @@ class CounterLearner(DensityLearner):
         wanted, known, least, most = maps.split(1, dim=1)
         people, wanted = people * known, wanted * known
         counted = total(people).detach()
-        self.false_people[numbers] = self.false_people[numbers].lerp(counted, 0.6)
+        self.false_people[numbers] = self.false_people[numbers].lerp(counted, 0.25)
         miss = people - wanted
         misses = [total(functional.avg_pool2d(miss, side, divisor_override=1).abs()) for side in WINDOWS]
         misses.append(total(miss).abs())
@@ -94,11 +102,18 @@ class CounterLearner(DensityLearner):
         if log_size is not None:
             loss = loss + 1.5 * total(wanted * ((least - log_size).relu() + (log_size - most).relu()))
         # Else the densest crops would be all that is learnt. Weighing by the labels would bias the count.
-        return {"loss": loss * (counted + 10) ** -0.6, "crop_error": misses[-1]}
+        # A crowd that is seen where there is nobody keeps its weight, though.
+        crowd = torch.where(total(wanted) > 0, counted, counted.clamp(max=10))
+        return {"loss": loss * (crowd + 10) ** -0.6, "crop_error": misses[-1]}
+
+    def _people_seen(self, number: int) -> float:
+        frame = read_image(self.samples[number].path).frame
+        scale = min(1, SEARCH_SIDE / max(frame.shape))
+        return float(run_in_tiles(self._run, frame, self._rule, scale)[OUTPUT].sum())
 
     def _crop(self, number: int, rng: Generator, strength: float) -> Crop:
-        rule, others = cast(Tiles, self.card.input), self._members[self.samples[number].set_name]
-        cropper = Cropper(self.settings.crop, rule, getattr(rule, "largest_head", math.inf), rng, strength)
+        others = self._members[self.samples[number].set_name]
+        cropper = Cropper(self.settings.crop, self._rule, self._largest_head, rng, strength)
         crop = cropper.crop(self._picture(number), lambda: self._picture(int(rng.choice(others))))
         return crop.mirrored() if rng.random() < 0.5 else crop
 

@@ -53,7 +53,10 @@ class DensityLearner(Learner):
         frames = [*samples, *spread(list(self.samples), max(0, FEWEST_FRAMES - len(samples)))]
         counted, truth = self._counts(frames)
         before = float(self.network.gain)
-        gain = float(np.clip(before * (truth.sum() + 1) / (counted.sum() + 1), 0.5, 2))
+        # A set that only validates may be one that the weights must not learn from.
+        learnt = {sample.set_name for sample in self.samples}
+        fitting = np.array([sample.set_name in learnt for sample in frames])
+        gain = float(np.clip(before * (truth[fitting].sum() + 1) / (counted[fitting].sum() + 1), 0.5, 2))
         self.network.gain.fill_(gain)
         counted *= gain / before
         # Heads that stand apart count 1 each, so their count is not in proportion to the gain.
