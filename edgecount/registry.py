@@ -30,7 +30,7 @@ class Defaults(NamedTuple):
     frozen_share: float = 0.3
 
 
-class Recipe(NamedTuple):
+class Training(NamedTuple):
     learner: str = "edgecount.training.learners.level:LevelLearner"
     fresh: Defaults = Defaults(0.015)
     adapting: Defaults = Defaults(0.004)
@@ -47,7 +47,7 @@ class Entry(NamedTuple):
     summary: str
     network: str
     """`module:function` that builds the network from a card. It takes `network_input`."""
-    recipe: Recipe = Recipe()
+    training: Training = Training()
     weights: Literal["wheel", "checkpoint", "checkout", "none"] = "wheel"
     """Where its trained weights are. With `checkpoint`, the wheel has only that, and no exported files."""
     counts_people: bool = True
@@ -97,17 +97,17 @@ class Entry(NamedTuple):
         )
 
 
-_WITH_NORMS = Recipe()
-_WITHOUT_NORMS = Recipe(fresh=Defaults(0.002), adapting=Defaults(0.0005))
+_WITH_NORMS = Training()
+_WITHOUT_NORMS = Training(fresh=Defaults(0.002), adapting=Defaults(0.0005))
 
 
-def _baseline(name: str, side: int, summary: str, recipe: Recipe = _WITH_NORMS) -> Entry:
+def _baseline(name: str, side: int, summary: str, training: Training = _WITH_NORMS) -> Entry:
     card = Card(name=name, task="level", input=FixedSize(side, side))
     return Entry(
         card,
         f"crowd level: {summary}",
         f"edgecount.models.baselines:{name}",
-        recipe,
+        training,
         weights="none",
         counts_people=False,
     )
@@ -145,7 +145,7 @@ _ENTRIES = (
         ),
         "people count: small and fast",
         "edgecount.models.litecount:Litecount",
-        Recipe(
+        Training(
             "edgecount.training.learners.counter:CounterLearner",
             Defaults(0.011),
             Defaults(0.0004, epochs=50, frozen_share=1),
@@ -168,11 +168,11 @@ _ENTRIES = (
                 threshold=0.4,
                 crowded=3,
             ),
-            settings={"crop": 252, "empty_crops": 2, "backbone": "hub"},
+            settings={"crop": 252, "empty_crops": 2},
         ),
         "people count: large, on DINOv2; labels frames for litecount",
         "edgecount.models.teacher:Teacher",
-        Recipe(
+        Training(
             "edgecount.training.learners.teacher:TeacherLearner",
             Defaults(0.01, epochs=10, augment=0.5),
             Defaults(0.002, epochs=10, augment=0.5, frozen_share=1),
@@ -188,7 +188,7 @@ _ENTRIES = (
         ),
         "people count: IA-DCCN, the large reference",
         "edgecount.models.ia_dccn:IaDccn",
-        Recipe(
+        Training(
             "edgecount.training.learners.ia_dccn:IaDccnLearner",
             Defaults(5e-5, epochs=100, batch_size=8),
             Defaults(2e-5, epochs=10, batch_size=8),
@@ -215,7 +215,7 @@ _ENTRIES = (
         ),
         "face detector: HOG features and SVMs",
         "edgecount.models.hog_svm:HogSvm",
-        Recipe(
+        Training(
             fresh=Defaults(0, epochs=8),
             run="edgecount.training.hog_svm.run:train",
             unused=("--init", "--batch-size", "--learning-rate", "--freeze-norms", "--fold"),

@@ -64,15 +64,15 @@ def train(
     entry = MODELS[name]
     context = click.get_current_context()
     for option in context.command.params:
-        if option.opts[0] in entry.recipe.unused and context.params[option.name or ""] is not None:
+        if option.opts[0] in entry.training.unused and context.params[option.name or ""] is not None:
             raise click.UsageError(f"{name} takes no {option.opts[0]}")
-    defaults = entry.recipe.adapting if init else entry.recipe.fresh
+    defaults = entry.training.adapting if init else entry.training.fresh
     settings = dict(_setting(change, entry.card) for change in changes)
     with needs_extra("train"):
         from edgecount.data import open_data
         from edgecount.training.schedule import Schedule
 
-        run = pkgutil.resolve_name(entry.recipe.run)
+        run = pkgutil.resolve_name(entry.training.run)
     checkpoint = run(
         entry,
         [open_data(root).fold(fold) for root in dict.fromkeys(data + more_data)],

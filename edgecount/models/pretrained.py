@@ -13,7 +13,7 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 log = logging.getLogger(__name__)
 
 
-def load_backbone(name: str, file: str | None = None) -> nn.Module:
+def load_backbone(name: str, file: str | None = None, advice: str = "") -> nn.Module:
     """timm's model of this name. Without `file` it is downloaded, unless the hub's cache has it."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import timm
@@ -24,6 +24,4 @@ def load_backbone(name: str, file: str | None = None) -> nn.Module:
         overlay = {"file": str(Path(file).resolve(strict=True))} if file else None
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay)
     except Exception as error:  # the hub's client and the file readers raise many kinds
-        raise EdgecountError(
-            f"cannot load {where}: {describe(error)}; --set backbone=FILE takes a copy of {name}"
-        ) from error
+        raise EdgecountError(f"cannot load {where}: {describe(error)}{advice}") from error

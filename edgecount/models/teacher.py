@@ -19,8 +19,6 @@ TAPS = 4, 8, 12
 
 
 class Settings(CropSettings):
-    backbone: str = "hub"
-
     def __post_init__(self) -> None:
         if self.crop % PATCH:
             raise ValueError(f"`crop` must be a multiple of {PATCH}")
@@ -34,10 +32,7 @@ class Teacher(Counter):
     def __init__(self, card: Card) -> None:
         super().__init__()
         self.settings = msgspec.convert(card.settings, Settings)
-        source = self.settings.backbone
-        self.backbone: Any = load_backbone(BACKBONE, None if source == "hub" else source).requires_grad_(
-            False
-        )
+        self.backbone: Any = load_backbone(BACKBONE).requires_grad_(False)
         self.patches = nn.Sequential(
             nn.Dropout2d(0.1), conv(len(TAPS) * CHANNELS, 128, 1), conv(128, 96, 3), conv(96, 4 * 32, 1)
         )

@@ -42,7 +42,7 @@ def train(
     )
     weights = {data_set.name: data_set.weight for data_set in data}
     identity |= {"data": state.fingerprint(training + validation), "weights": list(weights.values())}
-    learner: Learner = pkgutil.resolve_name(entry.recipe.learner)(
+    learner: Learner = pkgutil.resolve_name(entry.training.learner)(
         network, TrainingSetup(card, training, not init, weights, schedule.epoch_size)
     )
     if not init and not (out / state.STATE_FILE).exists():

@@ -94,4 +94,5 @@ def test_a_packed_crowd_is_not_noise(data):
     crowds = [*data.glob("samples/ucf*/**/*.jpg"), *data.glob("samples/shanghaitech/**/*.jpg")]
     assert crowds
     for crowd in (cv2.resize(cv2.imread(str(path)), (640, 480)) for path in crowds):
-        assert statuses([noisy(crowd, 4), noisy(crowd, 4)])[-1] == "ok"
+        moving = [noisy(np.roll(crowd, shift, axis=1), 4) for shift in (0, 0, 8, 16)]
+        assert statuses(moving)[1:] == ["ok"] * 3

@@ -44,7 +44,9 @@ class IaDccnLearner(DensityLearner):
     def initialise(self) -> None:
         source = self.network.settings.backbone
         if source != "random":
-            self.network.load_backbone(load_backbone(BACKBONE, None if source == "imagenet" else source))
+            file = None if source == "imagenet" else source
+            advice = f"; --set backbone=FILE takes a copy of {BACKBONE}"
+            self.network.load_backbone(load_backbone(BACKBONE, file, advice))
 
     def plan(self, epoch: int, previous: list[int], rng: Generator) -> list[int]:
         settings = self.network.settings

@@ -31,7 +31,7 @@ class Health:
     def __init__(self, min_detail: float, frozen_after: float, still_after: float) -> None:
         self._min_detail, self._frozen_after, self._still_after = min_detail, frozen_after, still_after
         self._still: Grey | None = None
-        self._last_detail: Grey | None = None
+        self._last_thumbnail: Grey | None = None
         self._seen: deque[int] = deque(maxlen=256)
         self._moved = self._renewed = 0.0
         self._covered = False
@@ -43,7 +43,7 @@ class Health:
         frozen = self._is_frozen(fine, thumbnail, seconds)
         if self._min_detail:
             detail = _detail(thumbnail)
-            before, self._last_detail = self._last_detail, detail
+            before, self._last_thumbnail = self._last_thumbnail, thumbnail
             if self._is_covered(thumbnail, detail):
                 return "covered"
             if _is_noise(fine, thumbnail, detail, before):
@@ -72,7 +72,7 @@ class Health:
         return repeats or 0 < self._still_after <= seconds - self._moved
 
 
-def _is_noise(fine: Grey, thumbnail: Grey, detail: Grey, detail_before: Grey | None) -> bool:
+def _is_noise(fine: Grey, thumbnail: Grey, detail: Grey, before: Grey | None) -> bool:
     """Averaging 4×4 pixels leaves a quarter of noise's detail, and more of a scene's than there was.
 
     A packed crowd is between the two, at about a half, but unlike noise it stays from frame to frame.
@@ -83,9 +83,13 @@ def _is_noise(fine: Grey, thumbnail: Grey, detail: Grey, detail_before: Grey | N
         return False
     if in_thumbnail < 0.38 * in_fine:
         return True
-    if detail_before is None:  # coarse noise or a packed crowd: the next frame will tell
+    if _typical(coarse - np.median(coarse)) > 1.5 * in_coarse:  # noise is as bright everywhere
+        return False
+    if before is None:  # coarse noise or a packed crowd: the next frame will tell
         return in_thumbnail < 4 * in_fine
-    return _typical(detail - detail_before) > 1.15 * in_thumbnail  # √2 where nothing stays
+    # At half the size, a crowd that shuffles along stays alike too.
+    now, then = (_detail(cv2.resize(grey, None, fx=0.5, fy=0.5)) for grey in (thumbnail, before))
+    return _typical(now - then) > 1.15 * _typical(now)  # √2 where nothing stays
 
 
 def _detail(grey: Grey) -> Grey:
