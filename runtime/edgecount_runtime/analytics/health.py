@@ -83,7 +83,7 @@ def _is_noise(fine: Grey, thumbnail: Grey, detail: Grey, before: Grey | None) ->
         return False
     if in_thumbnail < 0.38 * in_fine:
         return True
-    if _typical(coarse - np.median(coarse)) > 1.5 * in_coarse:  # noise is as bright everywhere
+    if _typical(coarse - np.median(coarse)) > 1.5 * in_coarse + 2:  # noise is as bright everywhere
         return False
     if before is None:  # coarse noise or a packed crowd: the next frame will tell
         return in_thumbnail < 4 * in_fine
