@@ -89,7 +89,7 @@ def _is_noise(fine: Grey, thumbnail: Grey, detail: Grey, before: Grey | None) ->
         return in_thumbnail < 4 * in_fine
     # At half the size, a crowd that shuffles along stays alike too.
     now, then = (_detail(cv2.resize(grey, None, fx=0.5, fy=0.5)) for grey in (thumbnail, before))
-    return _typical(now - then) > 1.15 * _typical(now)  # √2 where nothing stays
+    return _typical(now - then) > 1.05 * _typical(now)  # √2 where nothing stays
 
 
 def _detail(grey: Grey) -> Grey:
