@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_runtime.engines import OUTPUT, Outputs
-from edgecount_runtime.inference.heads import HEADS, Heads
+from edgecount_runtime.inference.heads import FAINT_HEADS, HEADS, Heads
 from edgecount_runtime.model.card import Card, Task, level_index
 
 
@@ -55,6 +55,8 @@ class DensityResult:
     density: NDArray[np.float32] = field(repr=False, compare=False)
     """People in each cell of a grid that evenly covers the frame. They add up to `count`."""
     head_rows: Heads | None = field(default=None, repr=False, compare=False)
+    faint_rows: Heads | None = field(default=None, repr=False, compare=False)
+    """Peaks that are too faint to count, for tracking."""
 
     has_level: ClassVar[bool] = True
     has_count: ClassVar[bool] = True
@@ -73,9 +75,8 @@ class DensityResult:
     @classmethod
     def from_outputs(cls, outputs: Outputs, card: Card) -> Self:
         count = float(outputs[OUTPUT].sum(dtype=np.float64))
-        return cls(
-            count, card.labels[level_index(count, card.thresholds)], outputs[OUTPUT], outputs.get(HEADS)
-        )
+        level = card.labels[level_index(count, card.thresholds)]
+        return cls(count, level, outputs[OUTPUT], outputs.get(HEADS), outputs.get(FAINT_HEADS))
 
     @staticmethod
     def columns(card: Card, heads: bool = False) -> list[str]:

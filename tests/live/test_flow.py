@@ -11,6 +11,7 @@ from edgecount import Flow, Line, Zone
 from edgecount_runtime.analytics.ignoring import Ignored
 from edgecount_runtime.analytics.lines import LineCounter
 from edgecount_runtime.analytics.tracking import Tracker
+from edgecount_runtime.analytics.waiting import WaitTimer
 from edgecount_runtime.outputs.draw_flow import LINE_COLOUR
 from edgecount_runtime.results import Box, DensityResult, DetectionResult
 from live_support import film, people_at, scene
@@ -97,6 +98,16 @@ def test_a_crowd_with_too_few_heads_is_counted_by_its_density():
             tracker.update(np.roll(floor, 9 * step, 1)[:, :384].copy(), result, step / 7), (384, 192)
         )
     assert counter.totals == (pytest.approx(2 * 16 * 24 * 9 / 12, rel=0.12), 0)
+
+
+def test_a_faint_head_can_cross_but_does_not_wait():
+    tracker, counter, timer, frame = Tracker(), LineCounter(GATE), WaitTimer(LEFT), scene()
+    for step in range(15):
+        faint = np.array([(20 + 10 * step, 30, 16, 0.2), (30, 100, 16, 0.2)], np.float32)
+        result = DensityResult(0, "low", np.zeros((16, 24), np.float32), faint[:0], faint)
+        counter.update(tracks := tracker.update(frame, result, step / 7), (192, 128))
+        assert timer.update(tracks, (192, 128), step / 7) == (0, 0)
+    assert counter.totals == (1, 0)
 
 
 def test_waits_are_of_those_present(finder):

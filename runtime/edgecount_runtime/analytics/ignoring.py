@@ -28,10 +28,13 @@ class Ignored:
         """The result without them. `size` is the frame's width and height."""
         if self._polygons and isinstance(result, DensityResult):
             density = (result.density * self._kept_share(result.density.shape)).astype(np.float32)
-            count, heads = float(density.sum(dtype=np.float64)), result.head_rows
+            count = float(density.sum(dtype=np.float64))
             level = self._card.labels[level_index(count, self._card.thresholds)]
-            kept_heads = None if heads is None else heads[self._are_kept(heads[:, :2] / np.array(size))]
-            return DensityResult(count, level, density, kept_heads)
+            sure, faint = (
+                None if heads is None else heads[self._are_kept(heads[:, :2] / np.array(size))]
+                for heads in (result.head_rows, result.faint_rows)
+            )
+            return DensityResult(count, level, density, sure, faint)
         if self._polygons and isinstance(result, DetectionResult):
             kept = self._are_kept(box_centres(result) / size)
             return DetectionResult([box for box, keep in zip(result.boxes, kept, strict=True) if keep])

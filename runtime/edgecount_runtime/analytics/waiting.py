@@ -30,7 +30,7 @@ class WaitTimer:
             if is_inside and not track.has_left:
                 entered = visit[0] if visit else track.since if was_inside else seconds
                 visits[track.id] = entered, seconds
-                if track.hidden <= HIDDEN_SECONDS:
+                if track.is_sure and track.hidden <= HIDDEN_SECONDS:
                     waits.append(seconds - entered)
             elif visit and seconds - visit[1] < ABSENCE_SECONDS:
                 visits[track.id] = visit

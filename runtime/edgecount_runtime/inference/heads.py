@@ -8,6 +8,8 @@ from edgecount_runtime.inference.tiling import Density
 
 SIZE, HEADS = "size", "heads"
 """Outputs: a network's map of the heads' log side, in the pixels that were fed; a rule's rows of heads."""
+FAINT_HEADS = "faint_heads"
+"""A rule's rows of peaks that are too faint to count. Over several frames, a tracker can use them."""
 
 Heads = NDArray[np.float32]
 """Rows of x, y, size and mass: how many people the map holds there. A sure head has 1."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_runtime.engines import OUTPUT, Outputs, Session
-from edgecount_runtime.inference.heads import HEADS, SIZE, Heads, find_heads
+from edgecount_runtime.inference.heads import FAINT_HEADS, HEADS, SIZE, Heads, find_heads
 from edgecount_runtime.inference.tiling import Density, Tiles, run_in_tiles
 from edgecount_runtime.inference.zooming import SMALLEST_GAIN, boxes_around, pool
 from edgecount_runtime.media.images import Frame
@@ -24,6 +24,8 @@ COARSER = 3
 """The ratio of scales between the looks at the whole frame."""
 WINDOW = 9
 """The side, in cells, of the surroundings by which crowding is judged."""
+FAINT = 0.3
+"""The share of `threshold` from which a peak is a faint head."""
 
 
 class Scales(Tiles, frozen=True, tag="scales"):
@@ -57,19 +59,21 @@ class Scales(Tiles, frozen=True, tag="scales"):
             scale /= COARSER
             _, _, heads = self._look(run, fitted, scale)
             found = found.with_heads(self._large(heads, scale), size)
-        return {OUTPUT: found.density(size), HEADS: found.heads}
+        is_sure = found.heads[:, 3] >= self.threshold
+        return {OUTPUT: found.density(size), HEADS: found.heads[is_sure], FAINT_HEADS: found.heads[~is_sure]}
 
     def _look(self, run: Session, frame: Frame, scale: float) -> tuple[Density, Density, Heads]:
-        """The two maps, and the heads in the frame's pixels."""
+        """The two maps, and the heads, faint ones too, in the frame's pixels."""
         maps = run_in_tiles(run, frame, self, scale)
         heads = find_heads(maps[OUTPUT], maps[SIZE], self.cell)
         down, across = np.divide(frame.shape[:2], maps[OUTPUT].shape) / self.cell
         heads[:, :3] *= across, down, np.sqrt(across * down)
-        return maps[OUTPUT], maps[SIZE], heads[heads[:, 3] >= self.threshold]
+        return maps[OUTPUT], maps[SIZE], heads[heads[:, 3] >= FAINT * self.threshold]
 
     def _large(self, heads: Heads, scale: float) -> Heads:
         """Those that a finer look may miss."""
-        return heads[heads[:, 2] * scale >= 0.85 * self.largest_head / COARSER]
+        is_large = heads[:, 2] * scale >= 0.85 * self.largest_head / COARSER
+        return heads[is_large & (heads[:, 3] >= self.threshold)]
 
     def _look_closely(self, run: Session, frame: Frame, scale: float, closest: float) -> "_Found":
         density, log_size, heads = self._look(run, frame, scale)
@@ -77,7 +81,7 @@ class Scales(Tiles, frozen=True, tag="scales"):
         # The share rises with the crowding, so a count does not jump as a crowd grows.
         summed = np.clip(_in_window(density) / self.crowded - 1, 0, 1)
         people = np.maximum(1, np.rint(heads[:, 3])) * (1 - summed[_cells(heads, summed.shape, size)])
-        found = _Found(density * summed, heads, people)
+        found = _Found(density * summed, heads, people * (heads[:, 3] >= self.threshold))
         if (closer := min(2 * scale, closest)) < SMALLEST_GAIN * scale:
             return found
         wanted = _in_window(density * (log_size < np.log(self.tiny_head))) > self.tiny_mass

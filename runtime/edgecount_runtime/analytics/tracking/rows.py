@@ -24,6 +24,7 @@ ROW = np.dtype(
         *((name, np.float64) for name in ("size", "people", "since", "seen")),
         ("mass", np.float64),  # of all its heads so far
         ("colours", np.float32, COLOURS),
+        ("is_sure", np.bool_),  # it has had a head that was not faint
         ("is_before_gap", np.bool_),
     ],
     align=True,
@@ -69,6 +70,7 @@ def corrected(ahead: Rows, heads: Rows) -> Rows:
     rows["size"] += 0.3 * (heads["size"] - ahead["size"])
     rows["colours"] += 0.2 * (heads["colours"] - ahead["colours"])
     rows["mass"] += heads["mass"]
+    rows["is_sure"] |= heads["is_sure"]
     rows["seen"] = heads["seen"]
     return rows
 

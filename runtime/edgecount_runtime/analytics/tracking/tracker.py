@@ -47,6 +47,8 @@ class Track(NamedTuple):
     """Seconds since it was last seen."""
     people: float
     """How many it stands for: one, except in a dense crowd."""
+    is_sure: bool
+    """Its head has been counted in some frame. Otherwise it is only a faint peak, as a poster may give."""
     has_left: bool
     """It has walked out of the picture, and is listed for the last time."""
 
@@ -71,8 +73,10 @@ class Tracker:
         rows = self._rows[is_same_view & _are_remembered(self._rows, seconds, elapsed)]
         rows["is_before_gap"] |= not self.is_following
 
-        found = result.head_rows[np.argsort(-result.head_rows[:, 3], kind="stable")[:MAX_HEADS]]
-        heads = new_rows(found, picture, seconds, before if self.is_following else None, elapsed)
+        found = np.concatenate([one for one in (result.head_rows, result.faint_rows) if one is not None])
+        surest = np.argsort(-found[:, 3], kind="stable")[:MAX_HEADS]
+        heads = new_rows(found[surest], picture, seconds, before if self.is_following else None, elapsed)
+        heads["is_sure"] = surest < len(result.head_rows)
         cell = picture.size[0] / result.density.shape[1]
         heads["size"] = np.maximum(heads["size"], MIN_CELLS * cell)
         rows = self._confirm(_follow(rows, heads, seconds), seconds)
@@ -98,6 +102,7 @@ class Tracker:
         ended, continued = join(rows[lost], rows[new])
         lost, new = lost[ended], new[continued]
         rows["id"][new], rows["since"][new] = rows["id"][lost], rows["since"][lost]
+        rows["is_sure"][new] |= rows["is_sure"][lost]
         # Across a gap someone may keep their waiting time, but their way is not known.
         rows["previous"][new] = rows["previous"][np.where(rows["is_before_gap"][lost], new, lost)]
         return np.delete(rows, lost)
@@ -127,6 +132,6 @@ def _are_leaving(rows: Rows, size: tuple[int, int], hidden: NDArray[np.float64])
 def _listed(rows: Rows, hidden: NDArray[np.float64], has_left: NDArray[np.bool_]) -> list[Track]:
     place, previous = rows["place"], rows["previous"]
     first = (column.tolist() for column in (rows["id"], place.real, place.imag, rows["size"]))
-    last = (column.tolist() for column in (rows["since"], hidden, rows["people"], has_left))
+    last = (column.tolist() for column in (rows["since"], hidden, rows["people"], rows["is_sure"], has_left))
     before = zip(previous.real.tolist(), previous.imag.tolist(), strict=True)
     return list(map(Track._make, zip(*first, before, *last, strict=True)))
