@@ -54,9 +54,7 @@ def write_head_finder(path):
     """The same with heads, in frames of 192×128, for squares that are apart and anywhere."""
     ramp = np.interp(np.arange(24), [-0.5, 7.5, 15.5, 23.5], [0, 1, 1, 0]) / 2
     ramp *= 1 + np.arange(24) / 1e4  # no two cells tie for a peak
-    rule = Scales(
-        192, 128, 8, 8, 1024, 8, largest_head=64, tiny_head=2, tiny_mass=1, threshold=0.4, crowded=9
-    )
+    rule = Scales(192, 128, 8, 8, 1024, 8, largest_head=64, small_head=2, threshold=0.4, crowded=9)
     constants = {"limit": 128, "share": 1 / SQUARE**2, "nobody": 0, "log_side": np.log(SQUARE)}
     kernels = {"red_less_green": np.reshape([0, -1, 1], (1, 3, 1, 1)), "bump": [[np.outer(ramp, ramp)]]}
     return _write_model(path, _HEAD_GRAPH, rule, **constants, **kernels)

@@ -76,7 +76,7 @@ def _predict_image(model: Predictor, item: Input, *, capture: Capture, draw: boo
             raise item.error
         record = Record(name, result := model(capture.upright(model.decode(path))))
         # A second, full-size decode: drawing must not change the result.
-        frame = capture.upright(read_image(path, square_pixels=True).frame) if draw else None
+        frame = capture.upright(read_image(path).frame) if draw else None
     except FileError as error:
         return _Predicted(item, Record(name, error=str(error)))
     if frame is None:

@@ -13,9 +13,7 @@ from edgecount_runtime.model.card import Card
 from edgecount_runtime.outputs.draw import annotate, heat_map
 from edgecount_runtime.results import DensityResult
 
-RULE = Scales(
-    1024, 768, 32, 8, 896, 64, largest_head=48, tiny_head=7, tiny_mass=0.2, threshold=0.4, crowded=3
-)
+RULE = Scales(1024, 768, 32, 8, 896, 64, largest_head=48, small_head=16, threshold=0.4, crowded=3)
 CARD = Card(name="discs", task="density", input=RULE)
 
 
@@ -66,7 +64,17 @@ def test_a_crowd_too_dense_for_marks_counts_as_its_map_does():
     assert len(result.heads) < result.count / 2
 
 
-def test_a_frame_without_tiny_heads_costs_an_eighth_more_than_one_look():
+def test_a_crowd_that_a_coarser_look_does_not_see_is_not_counted():
+    def seats(pixels):
+        shape = 1, 1, len(pixels) // 8, pixels.shape[1] // 8
+        density = np.zeros(shape, np.float32)
+        density[..., 30:60:3, 30:90:3] = 0.8 * (shape[2] == 96)
+        return {OUTPUT: density, SIZE: np.full(shape, np.log(20), np.float32)}
+
+    assert counted(np.zeros((768, 1024, 3), np.uint8), seats).count == 0
+
+
+def test_a_frame_that_is_not_shrunk_costs_an_eighth_more_than_one_look():
     fed = []
     RULE.feed(lambda pixels: fed.append(pixels.size) or discs(pixels), np.zeros((768, 1024, 3), np.uint8))
     assert sum(fed) / (768 * 1024 * 3) == pytest.approx(1.125, abs=0.01)

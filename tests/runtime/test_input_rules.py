@@ -12,7 +12,7 @@ from edgecount_runtime.inference.tiling import Tiles
 from edgecount_runtime.inference.zooming import Zoom
 from edgecount_runtime.media.images import rescale
 from edgecount_runtime.model.card import Card
-from edgecount_runtime.outputs.draw import annotate, heat_map
+from edgecount_runtime.outputs.draw import heat_map
 from edgecount_runtime.results import DensityResult
 
 TILES = Tiles(128, 96, step=16, cell=4, tile=96, margin=16)
@@ -119,7 +119,7 @@ def test_the_heat_map_lies_where_the_people_are():
     density[18, 30] = 12.4
     result = DensityResult.from_outputs({OUTPUT: density}, Card(name="x", task="density", input=TILES))
     assert result.fields() == {"count": pytest.approx(12.4), "level": "medium"}
-    changed = np.argwhere((annotate(frame, result) != frame).any(axis=2)[40:-10, 10:-10]) + np.array([40, 10])
+    changed = np.argwhere((heat_map(frame, result.density) != frame).any(axis=2))
     assert changed.mean(axis=0) == pytest.approx([148, 241], abs=2)
 
 

@@ -53,9 +53,10 @@ class DensityLearner(Learner):
         frames = [*samples, *spread(list(self.samples), max(0, FEWEST_FRAMES - len(samples)))]
         counted, truth = self._counts(frames)
         before = float(self.network.gain)
-        # A set that only validates may be one that the weights must not learn from.
+        # A set that only validates may be one that the weights must not learn from, and one false
+        # crowd in an empty frame would lower every count.
         learnt = {sample.set_name for sample in self.samples}
-        fitting = np.array([sample.set_name in learnt for sample in frames])
+        fitting = np.array([sample.set_name in learnt for sample in frames]) & (truth > 0)
         gain = float(np.clip(before * (truth[fitting].sum() + 1) / (counted[fitting].sum() + 1), 0.5, 2))
         self.network.gain.fill_(gain)
         counted *= gain / before

@@ -1,8 +1,7 @@
 """The `scales` input rule: each head is counted at a scale at which the network knows its size.
 
-A frame is looked at several times, from coarse to fine. Each look keeps its large heads, and leaves
-the rest to the next. Up to the first scale the whole frame is looked at, and past it only the parts
-with tiny heads.
+The first look is at about width × height. Coarser looks at the whole frame add the heads that are too
+large for it. If the frame was shrunk for it, closer looks recount the parts with small heads.
 """
 
 from typing import Annotated, ClassVar, NamedTuple
@@ -22,21 +21,33 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=1000)]
 
 COARSER = 3
 """The ratio of scales between the looks at the whole frame."""
-WINDOW = 9
+CLOSER = 2
+"""The ratio of a closer look's scale to the first's."""
+WINDOW = 25
 """The side, in cells, of the surroundings by which crowding is judged."""
+TRACE, TRACE_WINDOW = 0.04, 9
+"""So many people with small heads, in a window of so many cells, get a closer look."""
+SEEN_COARSELY = 10
+"""The side, in the pixels of one look, from which heads show in the next coarser look."""
 FAINT = 0.3
 """The share of `threshold` from which a peak is a faint head."""
 
 
+class _Look(NamedTuple):
+    """The network's maps of a frame at one scale."""
+
+    density: Density
+    log_size: Density
+    scale: float
+
+
 class Scales(Tiles, frozen=True, tag="scales"):
-    """A frame is scaled to about width × height, and looked at again for its largest and tiniest heads."""
+    """A frame is scaled to about width × height, and looked at again for its largest and smallest heads."""
 
     largest_head: Positive
     """The side, in the pixels that are fed, up to which the network finds heads."""
-    tiny_head: Positive
-    """Heads that are smaller than this get a closer look, ..."""
-    tiny_mass: Positive
-    """... where a window holds so many people of them."""
+    small_head: Positive
+    """In a frame that was shrunk, smaller heads get a closer look."""
     threshold: Positive
     """The least mass of a head."""
     crowded: Positive
@@ -51,54 +62,68 @@ class Scales(Tiles, frozen=True, tag="scales"):
 
     def feed(self, run: Session, fitted: Frame) -> Outputs:
         size = fitted.shape[:2]
-        # Enlarging adds no detail, but spreads tiny heads over more of the network's cells.
-        closest = min(max(3 * self.fitting_scale(*size), 1), 3)
-        scale = self.first_scale(*size)
-        found = self._look_closely(run, fitted, scale, closest)
-        while min(size) * scale > 2.5 * self.largest_head:
-            scale /= COARSER
-            _, _, heads = self._look(run, fitted, scale)
-            found = found.with_heads(self._large(heads, scale), size)
+        looks = [self._look(run, fitted, self.first_scale(*size))]
+        while min(size) * looks[-1].scale > 2.5 * self.largest_head:
+            looks.append(self._look(run, fitted, looks[-1].scale / COARSER))
+        first, *coarser = looks
+        found = self._people(_confirmed(first, coarser[0]) if coarser else first, size)
+        if first.scale * SMALLEST_GAIN < 1:
+            found = self._look_closer(run, fitted, first, found)
+        for look in coarser:
+            large = self._sure(self._heads(look, size), 0.85 * self.largest_head / COARSER / look.scale)
+            found = found.with_heads(large, size)
         is_sure = found.heads[:, 3] >= self.threshold
         return {OUTPUT: found.density(size), HEADS: found.heads[is_sure], FAINT_HEADS: found.heads[~is_sure]}
 
-    def _look(self, run: Session, frame: Frame, scale: float) -> tuple[Density, Density, Heads]:
-        """The two maps, and the heads, faint ones too, in the frame's pixels."""
+    def _look(self, run: Session, frame: Frame, scale: float) -> _Look:
         maps = run_in_tiles(run, frame, self, scale)
-        heads = find_heads(maps[OUTPUT], maps[SIZE], self.cell)
-        down, across = np.divide(frame.shape[:2], maps[OUTPUT].shape) / self.cell
+        return _Look(maps[OUTPUT], maps[SIZE], scale)
+
+    def _heads(self, look: _Look, size: tuple[int, ...]) -> Heads:
+        """Faint ones too, in the pixels of a frame of this size."""
+        heads = find_heads(look.density, look.log_size, self.cell)
+        down, across = np.divide(size, look.density.shape) / self.cell
         heads[:, :3] *= across, down, np.sqrt(across * down)
-        return maps[OUTPUT], maps[SIZE], heads[heads[:, 3] >= FAINT * self.threshold]
+        return heads[heads[:, 3] >= FAINT * self.threshold]
 
-    def _large(self, heads: Heads, scale: float) -> Heads:
-        """Those that a finer look may miss."""
-        is_large = heads[:, 2] * scale >= 0.85 * self.largest_head / COARSER
-        return heads[is_large & (heads[:, 3] >= self.threshold)]
+    def _sure(self, heads: Heads, least_side: float) -> Heads:
+        return heads[(heads[:, 2] >= least_side) & (heads[:, 3] >= self.threshold)]
 
-    def _look_closely(self, run: Session, frame: Frame, scale: float, closest: float) -> "_Found":
-        density, log_size, heads = self._look(run, frame, scale)
-        size = frame.shape[:2]
+    def _people(self, look: _Look, size: tuple[int, ...]) -> "_Found":
+        heads = self._heads(look, size)
         # The share rises with the crowding, so a count does not jump as a crowd grows.
-        summed = np.clip(_in_window(density) / self.crowded - 1, 0, 1)
-        people = np.maximum(1, np.rint(heads[:, 3])) * (1 - summed[_cells(heads, summed.shape, size)])
-        found = _Found(density * summed, heads, people * (heads[:, 3] >= self.threshold))
-        if (closer := min(2 * scale, closest)) < SMALLEST_GAIN * scale:
-            return found
-        wanted = _in_window(density * (log_size < np.log(self.tiny_head))) > self.tiny_mass
-        cell = np.divide(size, density.shape)
+        summed = np.clip(_in_window(look.density, WINDOW) / self.crowded - 1, 0, 1)
+        apart = (1 - summed[_cells(heads, summed.shape, size)]) * (heads[:, 3] >= self.threshold)
+        return _Found(look.density * summed, heads, apart.astype(np.float32))
+
+    def _look_closer(self, run: Session, frame: Frame, first: _Look, found: "_Found") -> "_Found":
+        size, density = frame.shape[:2], first.density
+        scale = max(1, CLOSER * self.fitting_scale(*size))
+        wanted = _in_window(density * (first.log_size < np.log(self.small_head)), TRACE_WINDOW) > TRACE
+        cell, recounted = np.divide(size, density.shape), wanted.copy()
+        large = self._sure(found.heads, 0.85 * self.largest_head / scale)
         for left, top, width, height in boxes_around(wanted, self) if wanted.any() else ():
             cells = np.s_[top : top + height, left : left + width]
             inside = np.zeros_like(wanted)
             inside[cells], wanted[cells] = wanted[cells], False  # boxes can overlap
             start = np.floor(cell * (top, left)).astype(int)
             stop = np.ceil(cell * (top + height, left + width)).astype(int)
-            finer = self._look_closely(run, frame[tuple(map(slice, start, stop))], closer, closest)
-            finer.heads[:, :2] += start[::-1]
+            part = frame[tuple(map(slice, start, stop))]
+            closer = self._people(self._look(run, part, scale), part.shape[:2])
+            closer.heads[:, :2] += start[::-1]
             crowd = np.zeros_like(density)
-            crowd[cells] = pool(finer.crowd, width, height)
-            large = self._large(found.heads[inside[_cells(found.heads, inside.shape, size)]], scale / 1.5)
-            found = found.replaced(inside, finer._replace(crowd=crowd), size).with_heads(large, size)
-        return found
+            crowd[cells] = pool(closer.crowd, width, height)
+            found = found.replaced(inside, closer._replace(crowd=crowd), size)
+        return found.with_heads(large[recounted[_cells(large, density.shape, size)]], size)
+
+
+def _confirmed(look: _Look, coarser: _Look) -> _Look:
+    """A real crowd shows at a coarser scale too, if its heads are large enough. Rows of seats seldom do."""
+    is_large = look.log_size > np.log(SEEN_COARSELY)
+    ratio = coarser.density.size / look.density.size
+    coarse = _in_window(cv2.resize(coarser.density, look.density.shape[::-1]) * ratio, WINDOW)
+    share = np.minimum(1, (5 * coarse + 2) / (_in_window(look.density * is_large, WINDOW) + 1e-3))
+    return look._replace(density=np.where(is_large, look.density * share**3, look.density))
 
 
 class _Found(NamedTuple):
@@ -135,8 +160,8 @@ class _Found(NamedTuple):
         return whole
 
 
-def _in_window(density: Density) -> Density:
-    summed = cv2.boxFilter(density, -1, (WINDOW, WINDOW), normalize=False, borderType=cv2.BORDER_CONSTANT)
+def _in_window(density: Density, side: int) -> Density:
+    summed = cv2.boxFilter(density, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)
     return np.asarray(summed)
 
 
