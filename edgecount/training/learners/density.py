@@ -57,7 +57,7 @@ class DensityLearner(Learner):
         # crowd in an empty frame would lower every count.
         learnt = {sample.set_name for sample in self.samples}
         fitting = np.array([sample.set_name in learnt for sample in frames]) & (truth > 0)
-        gain = float(np.clip(before * (truth[fitting].sum() + 1) / (counted[fitting].sum() + 1), 0.5, 2))
+        gain = float(np.clip(before * _best_factor(counted[fitting], truth[fitting]), 0.5, 2))
         self.network.gain.fill_(gain)
         counted *= gain / before
         # Heads that stand apart count 1 each, so their count is not in proportion to the gain.
@@ -82,6 +82,16 @@ class DensityLearner(Learner):
         return {
             name: np.asarray(values.cpu()) for name, values in zip(self.card.input.outputs, maps, strict=True)
         }
+
+
+def _best_factor(counted: NDArray[np.float64], truth: NDArray[np.float64]) -> float:
+    """What gives the least validation loss: a weighted median, which one dense frame does not decide."""
+    if not len(truth):
+        return 1
+    counted = np.maximum(counted, 1e-3)
+    return float(
+        np.quantile(truth / counted, 0.5, weights=counted / np.sqrt(truth + 1), method="inverted_cdf")
+    )
 
 
 def _metrics(counted: NDArray[np.float64], truth: NDArray[np.float64], scored: int) -> Metrics:

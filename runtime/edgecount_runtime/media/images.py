@@ -50,15 +50,12 @@ class Decoded(NamedTuple):
     """How many of the file's pixels, along a side, each of the frame's stands for."""
 
 
-def read_image(
-    path: str | os.PathLike[str], needed_side: int | None = None, *, square_pixels: bool = True
-) -> Decoded:
+def read_image(path: str | os.PathLike[str], needed_side: int | None = None) -> Decoded:
     """Decode an image file to 8-bit BGR, upright.
 
     Args:
         path: A file of any supported kind, with any name.
         needed_side: A JPEG is decoded smaller, and far faster, if its shorter side keeps this length.
-        square_pixels: Stretch a picture that says it is squeezed.
 
     Raises:
         InputError: The file is missing, damaged, too large or not an image.
@@ -74,15 +71,13 @@ def read_image(
         if not 0 < status.st_size <= MAX_FILE_BYTES:
             raise InputError(path, "is past the limit of 1 GB" if status.st_size else "is empty")
         content = Path(path).read_bytes()
-    return decode_image(content, path, needed_side, square_pixels=square_pixels)
+    return decode_image(content, path, needed_side)
 
 
 def decode_image(
     content: bytes,
     name: str | os.PathLike[str],
     needed_side: int | None = None,
-    *,
-    square_pixels: bool = True,
 ) -> Decoded:
     """As `read_image`, of a file's content. `name` is for errors."""
     with reading_image(name), Image.open(io.BytesIO(content)) as header:
@@ -91,7 +86,7 @@ def decode_image(
         frame = (
             _from_pillow(header) if _needs_pillow(header) else _decode_with_opencv(content, header, shrink)
         )
-        return Decoded(with_square_pixels(frame, pixel_aspect_of(header)) if square_pixels else frame, shrink)
+        return Decoded(with_square_pixels(frame, pixel_aspect_of(header)), shrink)
 
 
 def is_image(path: str | os.PathLike[str]) -> bool:
