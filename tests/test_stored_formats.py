@@ -42,6 +42,14 @@ def test_an_exported_file_gives_what_it_gave(name, frames, wanted, error):
     assert [learnt.frames for learnt in model.card.training_sets] == frames
 
 
+def test_a_file_that_finds_heads_finds_what_it_found():
+    model = edgecount.load(STORED / "0.4.0/litecount.int8.onnx")
+    result = model(FRAME)
+    assert (result.count, len(result.heads)) == pytest.approx((8.76, 9), abs=1)
+    assert any(head[:3] == pytest.approx((61.8, 178.7, 11.6), abs=1) for head in result.heads)
+    assert len(model.card.training_sets) == 23
+
+
 @pytest.mark.parametrize(
     ("line", "wanted"),
     [

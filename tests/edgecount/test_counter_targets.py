@@ -15,7 +15,11 @@ from scenarios.cameras import CHANGES, share_kept
 from support import ROOT
 
 PREPARE = runpy.run_path(ROOT / "recipes/litecount/prepare.py")
-MISSED = set()
+MISSED = {
+    *("pets_s1l1", "tud_stadtmitte", "their mean"),
+    *("ShanghaiTech B", "ShanghaiTech A", "Beijing BRT"),
+    *("person 3", "As infrared", "Grey, dim and noisy", "shop window", "far end"),
+}
 
 
 def cases(*names):

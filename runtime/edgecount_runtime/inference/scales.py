@@ -68,7 +68,8 @@ class Scales(Tiles, frozen=True, tag="scales"):
         first, *coarser = looks
         found = self._people(_confirmed(first, coarser[0]) if coarser else first, size)
         if first.scale * SMALLEST_GAIN < 1:
-            found = self._look_closer(run, fitted, first, found)
+            # A frame that was enlarged before it came has no more to show, and its blur hides people.
+            found = max(self._look_closer(run, fitted, first, found), found, key=_Found.total)
         for look in coarser:
             large = self._sure(self._heads(look, size), 0.85 * self.largest_head / COARSER / look.scale)
             found = found.with_heads(large, size)
@@ -153,6 +154,9 @@ class _Found(NamedTuple):
             cv2.circle(covered, (int(column), int(row)), radius, [1], cv2.FILLED)
         alone = _Found(np.zeros_like(self.crowd), large, np.ones(len(large), np.float32))
         return self.replaced(covered.astype(bool), alone, size)
+
+    def total(self) -> float:
+        return float(self.crowd.sum() + self.people.sum())
 
     def density(self, size: tuple[int, ...]) -> Density:
         whole = self.crowd.astype(np.float32)
