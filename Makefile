@@ -61,7 +61,7 @@ results: install image
 	$(BENCH) --table networks $(PLATFORMS) --out benchmarks/results/host-networks
 	$(BENCH) --device rk3399 --model mcnet $(PLATFORMS) --out benchmarks/results/emulated-speed
 	$(BENCH) --device rk3399 --table resolutions --model edgecount/weights/litecount/litecount.mnn \
-		$(STREETS) --size 1024x768 --pictures 40 --out benchmarks/results/emulated-counters
+		$(STREETS) --size 1024x768 --pictures 12 --out benchmarks/results/emulated-counters
 	$(BENCH) --device rk3399 --table resolutions --model hog-svm $(PLATFORMS) --size 640x480 \
 		--out benchmarks/results/emulated-detector
 	$(BENCH) --device rk3399 --table networks $(PLATFORMS) --out benchmarks/results/emulated-networks
