@@ -61,7 +61,7 @@ class CounterLearner(DensityLearner):
     def plan(self, epoch: int, previous: list[int], rng: Generator) -> list[int]:
         """Hard negative mining: the empty frames share their crops by the people that were seen in them."""
         shares, empty = self._shares.copy(), self._is_empty
-        for number in np.flatnonzero(empty) if epoch % SEARCH_EVERY == 2 else ():
+        for number in np.flatnonzero(empty).tolist() if epoch % SEARCH_EVERY == 2 else ():
             self.false_people[number] = self._people_seen(number)
         if empty.any():
             shares[empty] *= self.false_people.cpu().numpy()[empty].clip(*FALSE_PEOPLE[::2]) ** 0.7
