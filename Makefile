@@ -53,7 +53,7 @@ LARGE := --model exported/ia-dccn/ia-dccn.mnn
 results: install image
 	$(BIN)/edgecount export --model ia-dccn --calibrate "$(SHANGHAITECH)/part_B_final/train_data/images"
 	$(BENCH) --model mcnet $(PLATFORMS) --seconds 5 --out benchmarks/results/host-speed
-	$(BENCH) --model litecount $(LARGE) $(STREETS) --size 1024x768 --pictures 40 --seconds 5 \
+	$(BENCH) --model litecount $(STREETS) --size 1024x768 --pictures 12 \
 		--out benchmarks/results/host-counters
 	$(BENCH) --model ia-dccn $(STREETS) --size 640x480 --out benchmarks/results/host-ia-dccn
 	$(BENCH) --table resolutions --model mcnet --model litecount $(LARGE) $(STREETS) --seconds 1 \

@@ -5,7 +5,7 @@ import sys
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
-from edgecount.checkpoint import default_model
+from edgecount.checkpoint import read_weights
 from edgecount.registry import MODELS
 
 # GMACs at 1024×768, counted from each network, and its published MAE on ShanghaiTech B.
@@ -13,7 +13,8 @@ PUBLISHED = {"ZIP-P": (2.4, 8.23), "IA-DCCN": (245, 10.2), "CSRNet": (325, 10.6)
 
 
 def measured() -> dict[str, tuple[float, float]]:
-    cards = (default_model(name).card for name, entry in MODELS.items() if entry.card.task == "density")
+    counters = (entry for entry in MODELS.values() if entry.card.task == "density")
+    cards = filter(None, (read_weights(entry.checkpoint)[1] for entry in counters))
     return {
         card.name: (card.macs / 1e9, score.value)
         for card in cards
