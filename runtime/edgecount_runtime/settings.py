@@ -1,5 +1,6 @@
 """What the tables of a site file are made of."""
 
+import ipaddress
 import os
 import re
 from pathlib import Path
@@ -54,6 +55,13 @@ def read_settings(path: Path) -> str:
         raise InputError(path, "is not UTF-8 text; save it as UTF-8") from None
     except OSError as error:
         raise InputError(path, error) from error
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def check_host(host: str) -> None:

@@ -1,6 +1,5 @@
 """A site's TOML file. Every mistake in it is found here, and named by its key."""
 
-import ipaddress
 import os
 import re
 import tomllib
@@ -24,7 +23,15 @@ from edgecount_runtime.outputs.history.settings import History
 from edgecount_runtime.outputs.mqtt.settings import Mqtt
 from edgecount_runtime.outputs.webhook import Webhook
 from edgecount_runtime.results import RESULT_OF_TASK
-from edgecount_runtime.settings import SECRET_FORM, Seconds, Secret, Table, check_host, read_settings
+from edgecount_runtime.settings import (
+    SECRET_FORM,
+    Seconds,
+    Secret,
+    Table,
+    check_host,
+    is_loopback,
+    read_settings,
+)
 from edgecount_runtime.tls import tls_context
 
 MIN_TOKEN_LENGTH = 16
@@ -175,13 +182,6 @@ def unmet_needs(camera: Camera, card: Card) -> Iterator[str]:
         for key in "thresholds", "area", "alert_above":
             if getattr(zone, key) is not None and not RESULT_OF_TASK[card.task].has_count:
                 yield f"zone {number}, {key}: needs a model that counts, and {card.name} does not"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _key_first(message: str) -> str:

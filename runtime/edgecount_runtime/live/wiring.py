@@ -8,7 +8,7 @@ from pathlib import Path
 from edgecount_runtime.analytics.days import time_zone
 from edgecount_runtime.live.camera_state import CameraState
 from edgecount_runtime.live.site import Site
-from edgecount_runtime.live.web.server import Page
+from edgecount_runtime.live.web.page import Page
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.outputs.drawn_videos import DrawnVideos
 from edgecount_runtime.outputs.history.recorder import Recorder

@@ -1,136 +1,83 @@
-"""The HTTP server."""
+"""What every page of edgecount stands on: a guarded Flask app, and Waitress to serve it."""
 
-import base64
-import hmac
-import json
 import logging
-import math
-import re
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler
-from importlib import resources
-from socketserver import ThreadingTCPServer
+from pathlib import Path
 from typing import Any
 
-import cv2
+import msgspec
+from flask import Blueprint, Flask, Response
+from waitress import wasyncore
+from waitress.server import BaseWSGIServer, create_server
+from werkzeug.exceptions import HTTPException
 
 from edgecount_runtime.errors import FileError
-from edgecount_runtime.live.site import Camera, Web, is_loopback
-from edgecount_runtime.live.web.state import SiteState
-from edgecount_runtime.outputs.draw import overlay
-from edgecount_runtime.outputs.output import Output, Reading
-
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-}
-_HEADERS = {
-    "Cache-Control": "no-store",  # no frame reaches a browser's disk
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:",
-    "Cross-Origin-Resource-Policy": "same-origin",  # no other site can show a picture
-    "X-Content-Type-Options": "nosniff",
-}
-_PICTURE_SIDE = 960
+from edgecount_runtime.live.web import guards
+from edgecount_runtime.settings import MAX_BYTES
 
 log = logging.getLogger(__name__)
 
 
-class Page(Output):
-    """Serves the readings that it is sent."""
+def create_app(page: Path, token: str | None = None) -> Flask:
+    """An app that serves the folder `page` at `/`, and the styles and scripts of all pages at `/shared/`.
 
-    def __init__(self, settings: Web, cameras: list[Camera], metrics: Callable[[], bytes]) -> None:
-        self._server = _Server(settings, SiteState(cameras), metrics)
+    Every route that is added to it is guarded, and `abort(status, text)` answers `{"error": text}`.
+    """
+    app = Flask(__name__, static_folder=page, static_url_path="")
+    app.register_blueprint(Blueprint("shared", __name__, static_folder="shared", static_url_path="/shared"))
+    app.add_url_rule("/", "index", partial(app.send_static_file, "index.html"))
+    app.before_request(partial(guards.check_reader, token))
+    app.before_request(guards.check_writer)
+    app.after_request(guards.add_headers)
+    app.register_error_handler(HTTPException, _refusal)
+    return app
 
-    def send(self, reading: Reading) -> None:
-        self._server.state.update(reading)
+
+def as_json(content: object, status: int = HTTPStatus.OK) -> Response:
+    return Response(msgspec.json.encode(content), status, mimetype="application/json")
+
+
+def _refusal(error: HTTPException) -> Response:
+    return as_json({"error": error.description}, error.code or HTTPStatus.INTERNAL_SERVER_ERROR)
+
+
+class Server:
+    """Serves an app at `url`, from threads of its own, until it is closed. Port 0 takes any that is free."""
+
+    def __init__(self, app: Flask, host: str = "127.0.0.1", port: int = 0) -> None:
+        family, shown = (socket.AF_INET6, f"[{host}]") if ":" in host else (socket.AF_INET, host)
+        listener = socket.socket(family, socket.SOCK_STREAM)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            listener.bind((host, port))
+        except OSError as error:
+            listener.close()
+            raise FileError(f"the page's host and port, {shown}:{port}", error) from error
+        self.url = f"http://{shown}:{listener.getsockname()[1]}/"
+        logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns of each request that waits
+        self._connections: dict[int, Any] = {}
+        server = create_server(
+            app,
+            self._connections,
+            sockets=[listener],
+            asyncore_use_poll=True,
+            channel_timeout=20,
+            log_socket_errors=False,
+            max_request_body_size=MAX_BYTES,
+            # Past these sizes it would use a temporary file, and no frame may reach the disk.
+            inbuf_overflow=2**31,
+            outbuf_overflow=2**31,
+        )
+        assert isinstance(server, BaseWSGIServer)
+        self._server, self._thread = server, threading.Thread(target=server.run, daemon=True)
+        self._thread.start()
+        log.info("the page is at %s", self.url)
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Server(ThreadingTCPServer):
-    """Not `HTTPServer`, which asks DNS for its own name."""
-
-    allow_reuse_address = daemon_threads = True
-    request_queue_size = 64
-
-    def __init__(self, settings: Web, state: SiteState, metrics: Callable[[], bytes]) -> None:
-        self.state, self.metrics = state, metrics
-        self.token = settings.token.read().encode() if settings.token else None
-        host = settings.host
-        if ":" in host:
-            self.address_family, host = socket.AF_INET6, f"[{host}]"
-        try:
-            super().__init__((settings.host, settings.port), _Handler)
-        except OSError as error:
-            raise FileError(f"the page's host and port, {host}:{settings.port}", error) from error
-        log.info("the page is at http://%s:%d/", host, self.server_address[1])
-        threading.Thread(target=self.serve_forever, args=[0.1], daemon=True).start()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    timeout = 10
-
-    def handle(self) -> None:
-        with suppress(OSError):  # a client may leave at any time
-            super().handle()
-
-    def log_message(self, *_: Any) -> None:
-        pass
-
-    def do_GET(self) -> None:
-        path = self.path.partition("?")[0]
-        state = self.server.state
-        pictures = {
-            f"/pictures/{n}.jpg": one for n, one in enumerate(state.readings()) if one.picture is not None
-        }
-        if refusal := self._refusal():
-            self._send(refusal.phrase.encode(), "text/plain", refusal)
-        elif path in _PAGE:
-            name, kind = _PAGE[path]
-            self._send(resources.files(__package__).joinpath("page", name).read_bytes(), kind)
-        elif path == "/state.json":
-            self._send(json.dumps(state.summary()).encode(), "application/json")
-        elif path == "/metrics":
-            self._send(self.server.metrics(), "text/plain; version=0.0.4; charset=utf-8")
-        elif path in pictures:
-            self._send(_picture(pictures[path]), "image/jpeg")
-        else:
-            self._send(b"Not Found", "text/plain", HTTPStatus.NOT_FOUND)
-
-    def _refusal(self) -> HTTPStatus | None:
-        if not self.server.token:
-            # A web site can point its own name at loopback, but the browser then sends that name.
-            host = re.sub(r":\d+$", "", self.headers.get("Host", "")).strip("[]")
-            return None if is_loopback(host) else HTTPStatus.FORBIDDEN
-        scheme, _, text = self.headers.get("Authorization", "").partition(" ")
-        offered = text.encode("latin-1")
-        if scheme.lower() == "basic":  # a browser asks for the token as a password
-            with suppress(ValueError):
-                offered = base64.b64decode(offered).partition(b":")[2]
-        return None if hmac.compare_digest(offered, self.server.token) else HTTPStatus.UNAUTHORIZED
-
-    def _send(self, body: bytes, kind: str, status: HTTPStatus = HTTPStatus.OK) -> None:
-        self.send_response(status)
-        for name, value in (_HEADERS | {"Content-Type": kind, "Content-Length": str(len(body))}).items():
-            self.send_header(name, value)
-        if status == HTTPStatus.UNAUTHORIZED:
-            self.send_header("WWW-Authenticate", 'Basic realm="edgecount", charset="UTF-8"')
-        self.end_headers()
-        self.wfile.write(body)
-
-
-def _picture(reading: Reading) -> bytes:
-    assert reading.picture is not None
-    height, width, _ = reading.picture.shape
-    scale = min(1, _PICTURE_SIDE / max(height, width))
-    picture = cv2.resize(reading.picture, (math.ceil(width * scale), math.ceil(height * scale)))
-    picture = overlay(picture, reading.result, scale)
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+        """Requests that are under way get a moment to finish."""
+        self._server.task_dispatcher.shutdown(timeout=1)
+        self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._connections))
+        self._thread.join(1)
