@@ -11,6 +11,7 @@ from contextlib import closing
 from datetime import date, datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from edgecount_runtime.analytics.alerts import Event
@@ -69,7 +70,7 @@ def fill(minutes, zone=BERLIN):
 def total():
     with open_store(FILE) as store:
         store.check()
-        return sum(tally.entered for tally in store.tallies(0, 2**33).values())
+        return np.nansum(store.sums([(0, 2**33)], list(store.series())).entered)
 
 
 @pytest.fixture
@@ -116,7 +117,29 @@ def test_days_follow_the_time_zone(ask, zone, day, hours):
     fill(range(at(f"{day}T00:00Z") - DAY, at(f"{day}T00:00Z") + 2 * DAY, 300), zone)
     assert ask(day, day, "day", "in") == [(12 * hours,)]
     hourly = ask(day, day, "1h", "start", "in")
+    assert all(
+        datetime.fromisoformat(start).astimezone(time_zone(zone)).isoformat() == start for start, _ in hourly
+    )
     assert (sum(entered for _, entered in hourly), len(set(hourly))) == (12 * hours, -(-hours // 1))
+
+
+@pytest.mark.parametrize(("every", "minutes"), [("7m", 7), ("1h", 60), ("90m", 90), ("all", 360)])
+def test_rows_are_what_the_tallies_add_up_to_one_by_one(ask, every, minutes):
+    rng, midnight, tallies = random.Random(0), at("2025-06-01T00:00+02:00"), {}
+    for minute in sorted(rng.sample(range(midnight, midnight + 360 * 60, 60), 90)):
+        wait = rng.choice([None, Wait(0, 0), Wait(rng.randint(1, 9), rng.randint(9, 99))])
+        zone = ZoneReading("low", rng.randint(0, 5), wait=wait)  # so that peaks tie
+        tallies[minute, HALL] = Tally.of_zone(zone, minute + 1, rng.choice([0, 30, 60]))
+    with open_store(FILE, create=True, zone=BERLIN) as store:
+        store.add(tallies, [], BERLIN)
+    sums = [Tally() for _ in range(0, 360, minutes)]
+    for (minute, _), tally in tallies.items():
+        sums[(minute - midnight) // 60 // minutes].add(tally)
+    columns = "mean", "peak", "median_wait", "longest_wait"
+    rows = ask("2025-06-01", "2025-06-01 06:00", every, "peak_time", *columns)
+    for (peak_time, *row), tally in zip(rows, sums, strict=True):
+        assert (peak_time and at(peak_time)) == tally.peak_time
+        assert row == pytest.approx([getattr(tally, column) for column in columns], abs=0.051)
 
 
 def test_the_sites_zone_overrides_the_files_and_needs_no_secret(cli):

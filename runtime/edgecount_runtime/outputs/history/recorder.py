@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from edgecount_runtime.analytics.alerts import Event
 from edgecount_runtime.analytics.days import start_of, time_zone
 from edgecount_runtime.analytics.lines import Crossings
@@ -62,12 +64,11 @@ class Recorder(Output):
         """What the file has of a day, for each line. If it cannot be read, the writer says why."""
         start, end = (start_of(day + timedelta(days), time_zone(self._zone)) for days in (0, 1))
         with suppress(FileError, OSError), open_store(self._path) as store:
-            tallies, series = store.tallies(start, end), store.series()
-            return {
-                series[number].name: Crossings(tally.entered, tally.exited)
-                for number, tally in tallies.items()
-                if series[number][:2] == (self._names[camera], "line")
-            }
+            own = self._names[camera], "line"
+            lines = {number: series.name for number, series in store.series().items() if series[:2] == own}
+            sums = store.sums([(start, end)], list(lines))
+            totals = np.nan_to_num([sums.entered, sums.exited]).astype(int).tolist()
+            return dict(zip(lines.values(), map(Crossings, *totals), strict=True))
         return {}
 
     def raised_alerts(self, camera: str) -> set[str | None]:
@@ -142,6 +143,6 @@ def _tallies(camera: str, before: Reading, reading: Reading) -> Iterator[tuple[i
             if zone.count is not None:
                 yield start, Series(camera, "zone", name), Tally.of_zone(zone, moment, seconds)
         for name, total in state.lines.items():
-            entered, exited = total.since(before.lines[name])
+            entered, exited = total.since(before.lines.get(name, total))
             followed = seconds if known <= MAX_GAP else 0
             yield start, Series(camera, "line", name), Tally(followed, entered=entered, exited=exited)

@@ -1,21 +1,29 @@
-"""A history's rows for any period, and the formats that they are printed in."""
+"""A history's rows for any period, and the formats that they are printed in.
+
+A year has very many rows, so they are made and printed in blocks, a column at a time.
+"""
 
 import csv
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import timedelta, tzinfo
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta, timezone, tzinfo
+from functools import cache, lru_cache
 from itertools import islice
-from typing import TextIO
+from typing import Any, TextIO
 
 import msgspec
+import numpy as np
 
-from edgecount_runtime.analytics.days import day_of, local_time, start_of
+from edgecount_runtime.analytics.alerts import Event
+from edgecount_runtime.analytics.days import local_time
+from edgecount_runtime.analytics.tally import Series
 from edgecount_runtime.errors import printable
-from edgecount_runtime.outputs.history.store import DAY, Store
+from edgecount_runtime.outputs.history.store import DAY, Period, Store
+from edgecount_runtime.outputs.history.sums import Values
 from edgecount_runtime.outputs.records import spreadsheet_safe
 
-Row = tuple[str | float | None, ...]
+Block = Sequence[Sequence[Any]]
+"""Some rows, as a list of cells for each column."""
 
 COLUMNS = (
     *("start", "camera", "kind", "name", "known"),
@@ -23,108 +31,133 @@ COLUMNS = (
 )
 EVENT_COLUMNS = "time", "event", "camera", "zone", "status", "people"
 
-_BATCH = 500
+_TIME_COLUMNS = "start", "time", "peak_time"
+_TEXT_COLUMNS = "camera", "kind", "name", "event", "zone", "status"
+_BLOCK_ROWS = 10_000
 
 
-def periods(start: int, end: int, every: int | None, zone: tzinfo | None) -> Iterator[tuple[int, int]]:
-    """Cut a time into periods of `every` seconds, which are counted from each midnight; None gives one.
-
-    Whole days are the calendar's. The first and last periods may be cut short.
-    """
-    day = day_of(start, zone)
-    while start < end:
-        following = day + timedelta(max(1, (every or 0) // DAY))
-        midnight, next_midnight = start_of(day, zone), start_of(following, zone)
-        ends = range(midnight, next_midnight, every) if every and every < DAY else ()
-        for stop in (*ends, next_midnight) if every else (end,):
-            if start < (stop := min(stop, end)):
-                yield start, stop
-                start = stop
-        day = following
-
-
-def tally_rows(store: Store, spans: Iterable[tuple[int, int]], zone: tzinfo | None) -> Iterator[Row]:
-    """A row for each period and each zone and line. Where nothing was counted, its numbers are None."""
-    all_series, clock = sorted(store.series().items(), key=lambda item: item[1].camera), _Clock(zone)
-    for start, end in spans:
-        tallies, when = store.tallies(start, end), clock.text(start)
-        for number, series in all_series:
-            if (tally := tallies.get(number)) is None:
-                yield when, *series, 0.0, None, None, None, None, None, None, None
-                continue
-            known = _rounded(min(tally.known / (end - start), 1), 1000)
-            if series.kind == "line":
-                yield when, *series, known, None, None, None, tally.entered, tally.exited, None, None
-            else:
-                people = _rounded(tally.mean), _rounded(tally.peak), clock.text(int(tally.peak_time or 0))
-                waits = _rounded(tally.median_wait, 10), tally.longest_wait
-                yield when, *series, known, *people, None, None, *waits
+def tally_blocks(
+    store: Store, series: Mapping[int, Series], periods: Iterator[Period], zone: tzinfo | None
+) -> Iterator[Block]:
+    """A row for each period and each of these zones and lines. Where nothing was counted, it has None."""
+    numbers = sorted(series, key=lambda number: series[number].camera)
+    while numbers and (some := list(islice(periods, 1 + _BLOCK_ROWS // len(numbers)))):
+        sums, (starts, ends) = store.sums(some, numbers), np.array(some, np.float64).T
+        cameras, kinds, names = zip(*map(series.__getitem__, numbers), strict=True)
+        is_line = np.tile(np.equal(kinds, "line"), len(some))
+        known = np.nan_to_num(sums.known / np.repeat(ends - starts, len(numbers))).clip(max=1)
+        yield [
+            [start for start in _times(starts, zone) for _ in numbers],
+            *(column * len(some) for column in (cameras, kinds, names)),
+            _cells(known, 3),
+            _cells(sums.mean, 2),
+            _cells(sums.peak, 2),
+            _times(sums.peak_time, zone),
+            *(_cells(np.where(is_line, crossings, np.nan), 0) for crossings in (sums.entered, sums.exited)),
+            _cells(sums.median_wait, 1),
+            _cells(sums.longest_wait, 1),
+        ]
 
 
-def event_rows(store: Store, start: int, end: int, zone: tzinfo | None) -> Iterator[Row]:
-    clock = _Clock(zone)
-    for event in store.events(start, end):
-        yield clock.text(int(event.timestamp)), *event[:-1]
+def event_blocks(events: Sequence[Event], zone: tzinfo | None) -> Iterator[Block]:
+    if events:
+        *columns, timestamps = zip(*events, strict=True)
+        yield [_times(np.array(timestamps), zone), *columns]
 
 
-def _rounded(value: float | None, steps: int = 100) -> float | None:
-    """Several times as quick as `round` with digits."""
-    return None if value is None else round(value * steps) / steps
+def _cells(values: Values, digits: int) -> list[Any]:
+    is_known, cells = ~np.isnan(values), np.full(len(values), None)
+    cells[is_known] = values[is_known].round(digits).astype(float if digits else int)
+    return list(cells.tolist())
 
 
-class _Clock:
-    """Times in ISO 8601. A year has very many, so each quarter of an hour is converted only once."""
+def _times(moments: Values, zone: tzinfo | None) -> list[Any]:
+    """In ISO 8601. The offset from UTC is looked up once a day, except on the day that it changes."""
 
-    def __init__(self, zone: tzinfo | None) -> None:
-        self._quarter = lru_cache(256)(lambda number: local_time(number * 900, zone).isoformat())
-        self._minutes = [f"{second // 60:02}:{second % 60:02}" for second in range(3600 + 900)]
+    def offset_at(moment: int) -> float:
+        return (local_time(moment, zone).utcoffset() or timedelta()).total_seconds()
 
-    def text(self, moment: int) -> str:
-        start: str = self._quarter(moment // 900)
-        return start[:14] + self._minutes[int(start[14:16]) * 60 + moment % 900] + start[19:]
+    is_known, cells = ~np.isnan(moments), np.full(len(moments), None)
+    seconds = moments[is_known].astype(np.int64)
+    days, day = np.unique(seconds // DAY * DAY, return_inverse=True)
+    offsets, later = (
+        np.array([offset_at(start + step) for start in days.tolist()])[day] for step in (0, DAY)
+    )
+    changing = offsets != later
+    offsets[changing] = [offset_at(moment) for moment in seconds[changing].tolist()]
+    for offset in set(offsets.tolist()):
+        chosen, suffix = (
+            offsets == offset,
+            local_time(0, timezone(timedelta(seconds=offset))).isoformat()[19:],
+        )
+        clocks = (seconds[chosen] + int(offset)).astype("datetime64[s]").astype("S19").tolist()
+        cells[np.flatnonzero(is_known)[chosen]] = [clock.decode() + suffix for clock in clocks]
+    return list(cells.tolist())
 
 
-def print_jsonl(stream: TextIO, columns: Sequence[str], rows: Iterator[Row]) -> None:
-    record, encoder = msgspec.defstruct("Row", columns), msgspec.json.Encoder()
-    while some := [record(*row) for row in islice(rows, _BATCH)]:
-        stream.write(encoder.encode_lines(some).decode())
+def as_records(columns: Sequence[str], block: Block) -> list[msgspec.Struct]:
+    """What JSON has for a block's rows."""
+    return list(map(msgspec.defstruct("Row", columns, gc=False), *block))
 
 
-def print_csv(stream: TextIO, columns: Sequence[str], rows: Iterator[Row]) -> None:
+def print_jsonl(stream: TextIO, columns: Sequence[str], blocks: Iterable[Block]) -> None:
+    for block in blocks:
+        stream.write(msgspec.json.Encoder().encode_lines(as_records(columns, block)).decode())
+
+
+def print_csv(stream: TextIO, columns: Sequence[str], blocks: Iterable[Block]) -> None:
+    @cache
+    def quoted(text: str | None) -> str:
+        csv.writer(line := io.StringIO()).writerow([spreadsheet_safe(text), ""])
+        return line.getvalue().removesuffix(",\r\n")
+
+    def cells(name: str, values: Sequence[Any]) -> Iterable[str]:
+        if name in _TEXT_COLUMNS:
+            return map(quoted, values)
+        if name in _TIME_COLUMNS:
+            return [value or "" for value in values]
+        # msgspec writes numbers many times as fast as `str` does.
+        return msgspec.json.encode(values).decode()[1:-1].replace("null", "").split(",")
+
     csv.writer(stream).writerow(columns)
-    safe = lru_cache(None)(spreadsheet_safe)
-    while some := list(islice(rows, _BATCH)):
-        text, cells = io.StringIO(), list(zip(*some, strict=True))
-        cells[1:4] = (tuple(map(safe, names)) for names in cells[1:4])  # all the names, in both kinds of row
-        csv.writer(text).writerows(zip(*cells, strict=True))
-        stream.write(text.getvalue())
+    for block in blocks:
+        stream.write("\r\n".join(map(",".join, zip(*map(cells, columns, block), strict=True))) + "\r\n")
 
 
-def print_table(stream: TextIO, columns: Sequence[str], rows: Iterator[Row]) -> None:
-    """For people. It leaves out the columns that are empty, and starts again after many rows."""
-    while some := list(islice(rows, 20 * _BATCH)):
-        shown = []
-        for name, values in zip(columns, zip(*some, strict=True), strict=True):
-            cells = {value: _cell(name, value) for value in set(values)}
-            if set(cells) != {None}:
-                width = max(len(name), *map(len, cells.values()))
-                pad = str.ljust if any(isinstance(value, str) for value in cells) else str.rjust
-                padded = {value: pad(cell, width) for value, cell in cells.items()}
-                shown.append([pad(name, width), *map(padded.__getitem__, values)])
+def print_table(stream: TextIO, columns: Sequence[str], blocks: Iterable[Block]) -> None:
+    """For people. It leaves out the columns that are empty, and starts again with each block."""
+    for block in blocks:
+        shown = [
+            _table_column(name, values)
+            for name, values in zip(columns, block, strict=True)
+            if values.count(None) < len(values)
+        ]
         stream.write("\n".join(map(str.rstrip, map("  ".join, zip(*shown, strict=True)))) + "\n")
 
 
-def _cell(column: str, value: str | float | None) -> str:
+def _table_column(name: str, values: Sequence[Any]) -> list[str]:
+    """Its name and its cells, all of one width."""
+    if name in _TIME_COLUMNS:
+        width = 16 if name == "start" else 19
+        missing = "-".ljust(width)
+        return [name.ljust(width), *[one[:width].replace("T", " ") if one else missing for one in values]]
+    cells = {value: _table_cell(name, value) for value in set(values)}
+    pad = str.ljust if name in _TEXT_COLUMNS else str.rjust
+    width = max(len(name), *map(len, cells.values()))
+    padded = {value: pad(cell, width) for value, cell in cells.items()}
+    return [pad(name, width), *map(padded.__getitem__, values)]
+
+
+@lru_cache(2**16)
+def _table_cell(column: str, value: str | float | None) -> str:
     if value is None:
         return "-"
-    if not isinstance(value, str):
-        return format(value, {"known": ".0%", "in": "d", "out": "d"}.get(column, ".1f"))
-    if column in ("start", "time", "peak_time"):
-        return f"{value[:10]} {value[11 : 16 if column == 'start' else 19]}"
-    return printable(value)
+    if isinstance(value, str):
+        return printable(value)
+    return format(value, {"known": ".0%", "in": "d", "out": "d"}.get(column, ".1f"))
 
 
-PRINTERS: dict[str, Callable[[TextIO, Sequence[str], Iterator[Row]], None]] = {
+PRINTERS: dict[str, Callable[[TextIO, Sequence[str], Iterable[Block]], None]] = {
     "table": print_table,
     "csv": print_csv,
     "jsonl": print_jsonl,

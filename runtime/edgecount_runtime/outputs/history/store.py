@@ -6,21 +6,27 @@ no row was not counted. Rows are ordered by time, so that a minute's write touch
 
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from msgspec.structs import astuple
 
 from edgecount_runtime.analytics.alerts import Event
 from edgecount_runtime.analytics.days import local_time, time_zone
 from edgecount_runtime.analytics.tally import Series, Tally
 from edgecount_runtime.errors import InputError
+from edgecount_runtime.outputs.history.sums import Sums
 
 VERSION = 1
 APPLICATION_ID = int.from_bytes(b"edgc")
 MINUTE, HOUR, DAY = 60, 3600, 86_400
+
+Period = tuple[int, int]
+"""Its start and end, in seconds since 1970."""
 
 _TALLIES = """(
     start INTEGER, series INTEGER, known REAL, person_seconds REAL, peak REAL, peak_time REAL,
@@ -110,24 +116,33 @@ class Store:
     def series(self) -> dict[int, Series]:
         return {number: Series(*rest) for number, *rest in self._database.execute("SELECT * FROM series")}
 
-    def span(self) -> tuple[int, int] | None:
+    def span(self) -> Period | None:
         """From the start of the first minute to the end of the last."""
         first, last = (self._one(f"SELECT {end}(start) FROM minutes") for end in ("min", "max"))
         return None if first is None else (first, last + MINUTE)
 
-    def tallies(self, start: int, end: int) -> dict[int, Tally]:
-        """Each series' sum over the minutes that start in this time, by its number."""
-        first = min(self._hour_of(start + HOUR - 1), end)
-        last = max(self._hour_of(end), first)
-        sums: dict[int, Tally] = {}
-        for table, since, until in ("minutes", start, first), ("hours", first, last), ("minutes", last, end):
-            query = f"SELECT * FROM {table} WHERE start >= ? AND start < ?"
-            for row in self._database.execute(query, (since, until)).fetchall() if since < until else ():
-                if row[1] in sums:
-                    sums[row[1]].add(Tally(*row[2:]))
-                else:
-                    sums[row[1]] = Tally(*row[2:])
-        return sums
+    def sums(self, periods: Sequence[Period], series: Sequence[int]) -> Sums:
+        """For each period in turn, each series' sum over the minutes that start in it.
+
+        The periods are in order, and each starts where the last ended.
+        """
+        stretches: list[tuple[str, int, int]] = []
+        for table, since, until in chain.from_iterable(starmap(self._stretches, periods)):
+            if since < until:
+                is_continued = stretches and stretches[-1][0] == table
+                stretches.append((table, stretches.pop()[1] if is_continued else since, until))
+        rows = chain.from_iterable(
+            self._database.execute(f"SELECT * FROM {table} WHERE start >= ? AND start < ?", ends)
+            for table, *ends in stretches
+        )
+        try:
+            values = np.fromiter(chain.from_iterable(rows), np.float64).reshape(-1, 2 + len(Sums._fields))
+        except ValueError as error:  # text in place of a number
+            raise sqlite3.DataError(error) from error
+        starts, numbers, *fields = values[np.isin(values[:, 1], series)].T
+        period = np.searchsorted([end for _, end in periods], starts, side="right")
+        place = np.argsort(series)[np.searchsorted(sorted(series), numbers)]
+        return Sums(*fields).add_up(period * len(series) + place, len(periods) * len(series))
 
     def events(self, start: float, end: float) -> list[Event]:
         query = "SELECT * FROM events WHERE timestamp >= ? AND timestamp < ? ORDER BY timestamp, rowid"
@@ -154,6 +169,12 @@ class Store:
         merged.peak_time = merged.peak_time and int(merged.peak_time)  # whole numbers take less room
         values = start, series, *astuple(merged)
         self._database.execute(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)
+
+    def _stretches(self, start: int, end: int) -> list[tuple[str, int, int]]:
+        """A period's whole hours, and the minutes on either side."""
+        first = min(self._hour_of(start + HOUR - 1), end)
+        last = max(self._hour_of(end), first)
+        return [("minutes", start, first), ("hours", first, last), ("minutes", last, end)]
 
     def _hour_of(self, moment: int) -> int:
         return moment - (moment - self._hour_offset) % HOUR
