@@ -39,6 +39,10 @@ class Reading(Record):
     """A live camera's totals since the site's midnight."""
     alert: bool = False
     """The camera's own alert is raised."""
+    rate: float | None = None
+    """Frames a second that a live camera has lately had counted."""
+    overloaded: bool = False
+    """This machine cannot count as many frames as the camera's `rate` asks for."""
     events: tuple[Event, ...] = ()
     tracks: list[Track] = field(default_factory=list, repr=False, compare=False)
     picture: Frame | None = field(default=None, repr=False, compare=False)
@@ -52,6 +56,7 @@ class Reading(Record):
             "lines": {name: line.fields() for name, line in self.lines.items()},
             "today": {name: line.fields() for name, line in self.today.items()},
             "events": [event._asdict() for event in self.events],
+            "overloaded": self.overloaded,
         }
         return fields | {key: value for key, value in optional.items() if value}
 
