@@ -7,7 +7,7 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta, timezone, tzinfo
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 from typing import Any, TextIO
 
@@ -141,20 +141,14 @@ def _table_column(name: str, values: Sequence[Any]) -> list[str]:
         width = 16 if name == "start" else 19
         missing = "-".ljust(width)
         return [name.ljust(width), *[one[:width].replace("T", " ") if one else missing for one in values]]
-    cells = {value: _table_cell(name, value) for value in set(values)}
-    pad = str.ljust if name in _TEXT_COLUMNS else str.rjust
+    if name in _TEXT_COLUMNS:
+        show, pad = printable, str.ljust
+    else:
+        show, pad = {"known": "{:.0%}", "in": "{}", "out": "{}"}.get(name, "{:.1f}").format, str.rjust
+    cells = {value: "-" if value is None else show(value) for value in set(values)}
     width = max(len(name), *map(len, cells.values()))
     padded = {value: pad(cell, width) for value, cell in cells.items()}
     return [pad(name, width), *map(padded.__getitem__, values)]
-
-
-@lru_cache(2**16)
-def _table_cell(column: str, value: str | float | None) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, str):
-        return printable(value)
-    return format(value, {"known": ".0%", "in": "d", "out": "d"}.get(column, ".1f"))
 
 
 PRINTERS: dict[str, Callable[[TextIO, Sequence[str], Iterable[Block]], None]] = {
