@@ -11,7 +11,7 @@ from edgecount_runtime.errors import ModelError
 from edgecount_runtime.inference.input_rules import InputRule
 from edgecount_runtime.inference.pyramid import Pyramid
 
-CARD_VERSION = 4
+CARD_VERSION = 5
 FRAME_ID_BYTES = 4
 LEVELS = ("low", "medium", "high")
 DEFAULT_THRESHOLDS = (10, 20)
@@ -81,6 +81,14 @@ class TrainingSet(msgspec.Struct, frozen=True, omit_defaults=True):
         return ", ".join(filter(None, parts)) + (self.scenes and f": {self.scenes}")
 
 
+class Int8Shift(msgspec.Struct, frozen=True):
+    """How far an int8 file was from fp32, on the real frames that export held out."""
+
+    share: float
+    """Of the people, or of the probability."""
+    frames: int
+
+
 class Card(msgspec.Struct, frozen=True, kw_only=True):
     version: int = CARD_VERSION
     name: str
@@ -91,6 +99,10 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     precision: Precision = "fp32"
     careful: bool = False
     """The file passed its check only without the engine's fastest, least exact convolutions."""
+    int8_shift: Int8Shift | None = None
+    """Cards before version 5 have none."""
+    has_map: bool = True
+    """False for a counter that gives one number, and so does not say where its people are."""
     settings: Settings = {}
     """The model's own choices, which `train --set` changes."""
     parameters: int = 0
@@ -121,7 +133,8 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
         return f"low 0–{medium - 1}, medium {medium}–{high - 1}, high {high}+"
 
     def same_model(self, other: "Card") -> bool:
-        return msgspec.structs.replace(self, precision=other.precision, careful=other.careful) == other
+        of_a_file = {name: getattr(other, name) for name in ("precision", "careful", "int8_shift")}
+        return msgspec.structs.replace(self, **of_a_file) == other
 
 
 class _Versioned(msgspec.Struct):
