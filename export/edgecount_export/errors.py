@@ -8,11 +8,11 @@ class ConversionError(EdgecountError):
 
 
 class ShapeMismatchError(EdgecountError):
-    """The file's output has another shape than PyTorch's."""
+    """The file's output has another shape than the original's."""
 
 
 class ValueMismatchError(EdgecountError):
-    """The file's output is too far from PyTorch's."""
+    """The file's output is too far from the original's."""
 
 
 class NobodyCheckedError(EdgecountError):

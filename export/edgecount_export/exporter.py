@@ -10,7 +10,7 @@ import msgspec
 import onnx
 from torch import nn
 
-from edgecount_export import graph, verify
+from edgecount_export import graph, onnx_graph, verify
 from edgecount_export.crowds import shows_people, synthesise_crowds
 from edgecount_export.errors import NobodyCheckedError, ValueMismatchError
 from edgecount_export.formats import WRITERS
@@ -77,7 +77,7 @@ def export(
         >>> files = list(export(network, card, Path("exported"), ["onnx"]))
     """
     try:
-        tuned = graph.tune(graph.trace(network, card))
+        tuned = onnx_graph.tune(graph.trace(network, card))
     except Exception as error:  # tracing raises whatever the network does
         raise EdgecountError(f"{card.name} cannot be exported to ONNX: {describe(error)}") from error
     broken: set[str] = set()

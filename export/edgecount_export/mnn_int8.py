@@ -14,7 +14,7 @@ import onnx
 import onnxruntime
 from onnx import numpy_helper
 
-from edgecount_export import graph
+from edgecount_export import onnx_graph
 from edgecount_runtime.media.images import Frame
 
 WEIGHT_STEPS = 127
@@ -24,7 +24,7 @@ Range = tuple[float, float]
 
 
 def compression_params(model: onnx.ModelProto, frames: Sequence[Frame]) -> dict[str, Any]:
-    constants, head = graph.constants(model.graph), graph.head_nodes(model.graph)
+    constants, head = onnx_graph.constants(model.graph), onnx_graph.head_nodes(model.graph)
     readers = defaultdict(list)
     for node in model.graph.node:
         for name in node.input:
@@ -65,17 +65,19 @@ def compression_params(model: onnx.ModelProto, frames: Sequence[Frame]) -> dict[
 def _measure(model: onnx.ModelProto, names: set[str], frames: Sequence[Frame]) -> dict[str, Range]:
     """The lowest and highest value of each tensor, taking in zero."""
     probe = copy.deepcopy(model)
-    inner = sorted(names - {graph.INPUT})
+    inner = sorted(names - {onnx_graph.INPUT})
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in inner)
     session = onnxruntime.InferenceSession(probe.SerializeToString(), providers=["CPUExecutionProvider"])
     ranges = dict.fromkeys(inner, (0.0, 0.0))
     for frame in frames:
-        for name, values in zip(inner, session.run(inner, {graph.INPUT: graph.planar(frame)}), strict=True):
+        for name, values in zip(
+            inner, session.run(inner, {onnx_graph.INPUT: onnx_graph.planar(frame)}), strict=True
+        ):
             ranges[name] = (
                 min(ranges[name][0], float(values.min())),
                 max(ranges[name][1], float(values.max())),
             )
-    return ranges | {graph.INPUT: (0.0, 255.0)}
+    return ranges | {onnx_graph.INPUT: (0.0, 255.0)}
 
 
 def _activation(name: str, limits: Range) -> dict[str, Any]:

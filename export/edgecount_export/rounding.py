@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from edgecount_export import graph
+from edgecount_export import onnx_graph
 
 
 def with_rounded_kernels(tuned: onnx.ModelProto, steps: int) -> onnx.ModelProto:
@@ -17,11 +17,11 @@ def with_rounded_kernels(tuned: onnx.ModelProto, steps: int) -> onnx.ModelProto:
     each input channel, and then across them. The quantiser finds nothing left to round.
     """
     model = copy.deepcopy(tuned)
-    constants, head = graph.constants(model.graph), graph.head_nodes(model.graph)
+    constants, head = onnx_graph.constants(model.graph), onnx_graph.head_nodes(model.graph)
     for node in model.graph.node:
         if node.op_type == "Conv" and node.name not in head:
             tensor = constants[node.input[1]]
-            graph.set_values(tensor, round_kernel(numpy_helper.to_array(tensor), steps))
+            onnx_graph.set_values(tensor, round_kernel(numpy_helper.to_array(tensor), steps))
     return model
 
 

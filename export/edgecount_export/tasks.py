@@ -1,15 +1,17 @@
 """What export knows of each task: the last step of its graph, and how its files are checked."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from edgecount_runtime.engines import OUTPUT
 from edgecount_runtime.inference.heads import SIZE
 from edgecount_runtime.model.card import Precision, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 SMALLEST_OUTPUT = 0.01
 """Errors are a share of the largest output, or of this where a counter finds nobody."""
@@ -24,9 +26,9 @@ class Check(NamedTuple):
     error: Callable[[Arrays, Arrays], float]
 
 
-def _largest_error(got: Arrays, wanted: Arrays) -> float:
+def largest_error(got: Arrays, wanted: Arrays) -> float:
     ours, theirs = np.concatenate(got, axis=None), np.concatenate(wanted, axis=None)
-    return float(np.abs(ours - theirs).max() / max(np.abs(theirs).max(), SMALLEST_OUTPUT))
+    return float(np.abs(ours - theirs).max(initial=0) / np.abs(theirs).max(initial=SMALLEST_OUTPUT))
 
 
 def _score_shift(got: Arrays, wanted: Arrays) -> float:
@@ -60,11 +62,11 @@ def _window_error(got: Arrays, wanted: Arrays) -> float:
 class ExportTask(NamedTuple):
     checks: dict[Precision, dict[str, Check]]
     """For each precision that the task has, by the output's name."""
-    finish: Callable[[Tensor], Tensor] = lambda output: output
+    finish: Callable[["Tensor"], "Tensor"] = lambda output: output
     """Turns the network's main output into the task's."""
 
 
-_EXACT = Check("largest error", 1e-4, _largest_error)
+_EXACT = Check("largest error", 1e-4, largest_error)
 TASKS: dict[Task, ExportTask] = {
     "level": ExportTask(
         {"fp32": {OUTPUT: _EXACT}, "int8": {OUTPUT: Check("mean score shift", 0.05, _score_shift)}},

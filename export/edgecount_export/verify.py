@@ -3,23 +3,27 @@
 import statistics
 import time
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-import torch
-from torch import nn
-
-from edgecount_export import graph
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
 from edgecount_export.tasks import TASKS, Check
 from edgecount_runtime.engines import Outputs, Session
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.model.card import Card
 
+if TYPE_CHECKING:
+    from torch import nn
 
-@torch.no_grad()
-def reference(network: nn.Module, card: Card, frames: Sequence[Frame]) -> list[Outputs]:
+
+def reference(network: "nn.Module", card: Card, frames: Sequence[Frame]) -> list[Outputs]:
     """PyTorch's outputs for each frame."""
+    import torch
+
+    from edgecount_export import graph
+
     whole = graph.with_head(network, card)
-    given = (whole(graph.network_input(torch.from_numpy(frame[None]))) for frame in frames)
+    with torch.no_grad():
+        given = [whole(graph.network_input(torch.from_numpy(frame[None]))) for frame in frames]
     return [dict(zip(card.input.outputs, map(torch.Tensor.numpy, outputs), strict=True)) for outputs in given]
 
 
@@ -32,18 +36,23 @@ def compare(
     session: Session, frames: Sequence[Frame], wanted: Sequence[Outputs], checks: dict[str, Check]
 ) -> tuple[Check, float]:
     """If every output is within its limit, return the check that came nearest to it, and its error."""
-    got = [session(frame) for frame in frames]
+    return compare_outputs([session(frame) for frame in frames], wanted, checks)
+
+
+def compare_outputs(
+    got: Sequence[Outputs], wanted: Sequence[Outputs], checks: dict[str, Check]
+) -> tuple[Check, float]:
     errors = []
     for name, check in checks.items():
         for ours, theirs in zip(got, wanted, strict=True):
             if (shape := ours[name].shape if name in ours else None) != theirs[name].shape:
                 raise ShapeMismatchError(
-                    f"its {name} has shape {shape}, but PyTorch's has {theirs[name].shape}"
+                    f"its {name} has shape {shape}, but the original's has {theirs[name].shape}"
                 )
         error = check.error([outputs[name] for outputs in got], [outputs[name] for outputs in wanted])
         if not error < check.limit:  # so that NaN fails
             raise ValueMismatchError(
-                f"its {name} differs from PyTorch: {check.measure} {error:.2g}, limit {check.limit:g}"
+                f"its {name} differs from the original: {check.measure} {error:.2g}, limit {check.limit:g}"
             )
         errors.append((check, error))
     return nearest_limit(errors)

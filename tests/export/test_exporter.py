@@ -16,7 +16,7 @@ from torch import nn
 import edgecount
 from edgecount.checkpoint import default_model
 from edgecount.registry import MODELS
-from edgecount_export import exporter, graph, mnn_format, mnn_int8, verify
+from edgecount_export import exporter, graph, mnn_format, mnn_int8, onnx_graph, verify
 from edgecount_export.crowds import synthesise_crowds
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
 from edgecount_export.formats import WRITERS, Writer
@@ -122,16 +122,16 @@ def test_int8_pooling_has_a_zero_point_of_zero_whatever_its_range():
     layers = nn.Conv2d(3, 4, 1), nn.ReLU(), nn.MaxPool2d(4), nn.Conv2d(4, 4, 1), nn.ReLU(), nn.Conv2d(4, 1, 1)
     layers[0].bias.data += 1  # so that no map is all zero
     card = Card(name="tiny", task="density", input=Tiles(64, 64, step=4, cell=4, tile=64, margin=4))
-    model = graph.for_any_size(graph.tune(graph.trace(nn.Sequential(*layers), card)), card)
+    model = onnx_graph.for_any_size(onnx_graph.tune(graph.trace(nn.Sequential(*layers), card)), card)
     for grey in range(0, 256, 2):
         scales = mnn_int8.compression_params(model, [np.full((8, 8, 3), grey, np.uint8)])
         assert scales["algo"][0]["quant_params"]["layer"][0]["output"][0]["zero_point"] == 0
 
 
 def test_a_file_that_differs_is_not_kept(tiny, monkeypatch):
-    monkeypatch.setattr(graph, "_fold_colour", lambda _: None)
+    monkeypatch.setattr(onnx_graph, "_fold_colour", lambda _: None)
     failures = export(tiny)
-    assert [reason.startswith("its output differs from PyTorch") for reason in failures.values()] == [
+    assert [reason.startswith("its output differs from the original") for reason in failures.values()] == [
         True,
         True,
     ]

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from edgecount_export import graph
+from edgecount_export import graph, onnx_graph
 from edgecount_runtime.inference.fixed_size import FixedSize
 from edgecount_runtime.model.card import Card
 
@@ -35,9 +35,9 @@ class Residual(nn.Module):
 def test_tuning_keeps_the_function(layers, convolutions):
     torch.manual_seed(0)
     network = nn.Sequential(*layers(), nn.Flatten())
-    tuned = graph.with_pixel_input(graph.tune(graph.trace(network, CARD)))
+    tuned = onnx_graph.with_pixel_input(onnx_graph.tune(graph.trace(network, CARD)))
     assert [node.op_type for node in tuned.graph.node].count("Conv") == convolutions
     bgr = np.random.default_rng(0).integers(0, 256, (1, 11, 15, 3), np.uint8)
     rgb = torch.tensor(bgr[..., [2, 1, 0]].transpose(0, 3, 1, 2) / 255, dtype=torch.float32)
-    (got,) = onnxruntime.InferenceSession(tuned.SerializeToString()).run(None, {graph.PIXELS: bgr})
+    (got,) = onnxruntime.InferenceSession(tuned.SerializeToString()).run(None, {onnx_graph.PIXELS: bgr})
     np.testing.assert_allclose(got, network(rgb).softmax(dim=1).detach(), rtol=1e-5)

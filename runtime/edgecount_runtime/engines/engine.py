@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,8 @@ OUTPUT = "output"
 """The name of every network's main output."""
 
 Outputs = dict[str, NDArray[np.float32]]
+Tensors = dict[str, NDArray[Any]]
+"""The inputs or outputs of any graph, by name."""
 
 _redirecting = threading.RLock()
 # A child that was forked in the middle of it would print its results to standard error.
@@ -43,6 +45,8 @@ class Engine(NamedTuple):
     """Its Python module. That is slow to import, so it is imported only for a session."""
     session: Callable[[Path, int, bool], Session]
     """Opens a file, by an ASCII path, with so many threads, and with or without the careful convolutions."""
+    plain: Callable[[Path, int], Callable[[Tensors], Tensors]]
+    """Opens a file that has no card, whatever it takes and gives, with so many threads."""
     has_careful_mode: bool = False
     """Its fastest convolutions round more than its others."""
 

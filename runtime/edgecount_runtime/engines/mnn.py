@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgecount_runtime.engines.engine import Engine, Outputs
+from edgecount_runtime.engines.engine import Engine, Outputs, Tensors
 from edgecount_runtime.errors import EngineError
 
 _SMALL_WINOGRAD_TILES = (3, 1)  # WINOGRAD_MEMORY_LEVEL in MNN's Interpreter.hpp, and its value
+_EVEN_SHARES = (6, 100)  # CPU_LITTLECORE_DECREASE_RATE, and its value
 
 _pool_owner: int | None = None
 """The process that started MNN's worker threads."""
@@ -19,13 +20,8 @@ _pool_owner: int | None = None
 
 class MnnSession:
     def __init__(self, path: Path, threads: int, careful: bool) -> None:
-        import MNN
-
         self._lock = threading.Lock()  # a session has one set of buffers
-        self._interpreter = MNN.Interpreter(str(path))
-        if careful:
-            self._interpreter.setSessionHint(*_SMALL_WINOGRAD_TILES)
-        self._session = self._interpreter.createSession({"numThread": _usable_threads(threads)})
+        self._interpreter, self._session = _open(path, threads, careful)
         self._input = self._interpreter.getSessionInput(self._session)
         self._outputs = self._interpreter.getSessionOutputAll(self._session)
         self._make_buffers()
@@ -38,8 +34,7 @@ class MnnSession:
                 self._make_buffers()
             self._pixels.getNumpyData()[0] = pixels
             self._input.copyFrom(self._pixels)
-            if status := self._interpreter.runSession(self._session):
-                raise EngineError(f"MNN failed with code {status}")
+            _run(self._interpreter, self._session)
             for name, output in self._outputs.items():
                 output.copyToHostTensor(self._results[name])
             return {name: np.array(result.getNumpyData()) for name, result in self._results.items()}
@@ -50,6 +45,39 @@ class MnnSession:
         # Copying through host tensors converts to and from MNN's packed layout.
         self._pixels = _host_tensor((1, height, width, channels), channels_last=True)
         self._results = {name: _host_tensor(output.getShape()) for name, output in self._outputs.items()}
+
+
+class PlainSession:
+    def __init__(self, path: Path, threads: int) -> None:
+        self._interpreter, self._session = _open(path, threads, careful=False)
+        self._inputs = self._interpreter.getSessionInputAll(self._session)
+        self._outputs = self._interpreter.getSessionOutputAll(self._session)
+        self._buffers = {name: _host_like(tensor) for name, tensor in (self._inputs | self._outputs).items()}
+
+    def __call__(self, inputs: Tensors) -> Tensors:
+        for name, tensor in self._inputs.items():
+            self._buffers[name].getNumpyData()[...] = inputs[name]
+            tensor.copyFrom(self._buffers[name])
+        _run(self._interpreter, self._session)
+        for name, tensor in self._outputs.items():
+            tensor.copyToHostTensor(self._buffers[name])
+        return {name: np.array(self._buffers[name].getNumpyData()) for name in self._outputs}
+
+
+def _open(path: Path, threads: int, careful: bool) -> tuple[Any, Any]:
+    import MNN
+
+    interpreter = MNN.Interpreter(str(path))
+    # MNN takes its first threads for big cores and gives the rest less work, wherever they are pinned.
+    interpreter.setSessionHint(*_EVEN_SHARES)
+    if careful:
+        interpreter.setSessionHint(*_SMALL_WINOGRAD_TILES)
+    return interpreter, interpreter.createSession({"numThread": _usable_threads(threads)})
+
+
+def _run(interpreter: Any, session: Any) -> None:
+    if status := interpreter.runSession(session):
+        raise EngineError(f"MNN failed with code {status}")
 
 
 def _usable_threads(wanted: int) -> int:
@@ -67,4 +95,10 @@ def _host_tensor(shape: tuple[int, ...], *, channels_last: bool = False) -> Any:
     return MNN.Tensor(shape, MNN.Halide_Type_Float, np.zeros(shape, np.float32), layout)
 
 
-ENGINE = Engine("mnn", "mnn", "MNN", MnnSession, has_careful_mode=True)
+def _host_like(tensor: Any) -> Any:
+    import MNN
+
+    return MNN.Tensor(tensor, MNN.Tensor_DimensionType_Caffe)
+
+
+ENGINE = Engine("mnn", "mnn", "MNN", MnnSession, PlainSession, has_careful_mode=True)

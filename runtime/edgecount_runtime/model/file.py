@@ -23,6 +23,10 @@ _BLANK = b"00000000"
 _MAX_CARD_BYTES = 2**24  # room for the ids of three million training frames
 
 
+class NoCardError(ModelError):
+    """A file that `export` did not write, or one that is cut short."""
+
+
 class ModelFile(NamedTuple):
     path: Path
     card: Card
@@ -61,7 +65,9 @@ def open_model_file(path: Path) -> ModelFile:
     with _mapped(path) as content:
         found = content.rfind(_MARKER)  # both formats store it near the end
         if found < 0:
-            raise ModelError(path, "has no edgecount card: it is cut short, or not from `edgecount export`")
+            raise NoCardError(
+                path, "has no edgecount card: it is cut short, or must first go through `edgecount export`"
+            )
         text = content[found : found + _MAX_CARD_BYTES].decode("latin-1")
     try:
         fields, _ = json.JSONDecoder().raw_decode(text)
