@@ -1,6 +1,9 @@
 """The machine that a benchmark runs on, and the state it is in."""
 
 import platform
+import re
+import shutil
+import subprocess
 from collections.abc import Iterable, Sequence
 from importlib import metadata
 from pathlib import Path
@@ -12,13 +15,15 @@ from edgecount_runtime.hardware.cpu import Cpu, read_text
 
 PACKAGES = {"av", "edgecount", "numpy", "opencv-python-headless", *ENGINES}
 EXTENSIONS = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "asimddp", "i8mm")
+_PI_SLOWED = 0b1110
+"""The bits of a Raspberry Pi's `get_throttled` for now: capped, throttled, or at the soft heat limit."""
 
 
 class State(NamedTuple):
     mhz: list[float]
     celsius: float | None
     cooling: bool
-    """The kernel is holding the CPU's clock down, as ARM boards report it."""
+    """The kernel or the firmware is holding the CPU's clock down, as ARM boards report it."""
     throttle_events: int
     """A running count, as x86 reports it."""
 
@@ -46,10 +51,14 @@ def read_state(cpus: Sequence[int], root: Path = Path("/")) -> State:
     thermal = root / "sys/class/thermal"
     # A fan is a cooling device too, but slows nothing.
     coolers = [path for path in thermal.glob("cooling_device*") if "cpu" in read_text(path / "type").lower()]
+    slowed = _is_slowed_by_firmware(root)
+    clocks = _numbers(folder / "cpufreq/scaling_cur_freq" for folder in folders)
     return State(
-        [khz / 1000 for khz in _numbers(folder / "cpufreq/scaling_cur_freq" for folder in folders)],
+        []
+        if slowed
+        else [khz / 1000 for khz in clocks],  # the kernel still shows the clock that it asked for
         max((milli / 1000 for milli in _numbers(thermal.glob("thermal_zone*/temp"))), default=None),
-        any(_numbers(cooler / "cur_state" for cooler in coolers)),
+        slowed or any(_numbers(cooler / "cur_state" for cooler in coolers)),
         sum(_numbers(folder / "thermal_throttle/core_throttle_count" for folder in folders)),
     )
 
@@ -62,6 +71,15 @@ def conditions(states: Sequence[State]) -> Conditions:
     clocks = [mhz for state in states for mhz in state.mhz]
     temperatures = [state.celsius for state in states if state.celsius is not None]
     return Conditions(*((min(values), max(values)) if values else () for values in (clocks, temperatures)))
+
+
+def _is_slowed_by_firmware(root: Path) -> bool:
+    """A Raspberry Pi tells through `vcgencmd` or, with some kernels and in a container, through a file."""
+    answers = list(map(read_text, root.glob("sys/devices/platform/soc*/*firmware/get_throttled")))
+    if shutil.which("vcgencmd"):
+        answers.append(subprocess.run(["vcgencmd", "get_throttled"], capture_output=True, text=True).stdout)
+    flags = (re.fullmatch(r"(?:throttled=0x)?([\da-f]+)\s*", answer) for answer in answers)
+    return any(int(found[1], 16) & _PI_SLOWED for found in flags if found)
 
 
 def _numbers(paths: Iterable[Path]) -> list[int]:

@@ -59,7 +59,7 @@ def test_a_sensor_that_vanishes_gives_no_figure(kept):
         trace(lambda t: 5 + 0 * t, TIMES[kept]).energy(IDLE, BUSY)
 
 
-HWMON, BATTERY = "sys/class/hwmon/hwmon1", "sys/class/power_supply/cw2015"
+HWMON, BATTERY = "sys/class/hwmon/hwmon1", "sys/class/power_supply/BAT0"
 DECOYS = {
     "sys/class/hwmon/hwmon0/name": "amdgpu",
     "sys/class/hwmon/hwmon0/power1_input": 90_000_000,
@@ -85,9 +85,36 @@ def test_what_does_not_measure_the_board_is_no_meter(tmp_path):
     root = write_tree(tmp_path, DECOYS | CELL | {f"{BATTERY}/status": "Charging"})
     assert open_meter("auto", root) is None
     with pytest.raises(EdgecountError, match="not discharging"):
-        open_meter("power_supply:cw2015", root)
+        open_meter("power_supply:BAT0", root)
     with pytest.raises(EdgecountError, match="none on this machine"):
         open_meter("rapl", root)
+
+
+@pytest.mark.parametrize(("name", "chip"), [("cw2015-battery", ""), ("battery", "cw201x")])
+def test_a_gauge_that_estimates_its_current_is_no_meter(tmp_path, name, chip):
+    files = CELL | {f"{BATTERY}/status": "Discharging", f"{BATTERY}/device/name": chip}
+    root = write_tree(tmp_path, {path.replace("BAT0", name): value for path, value in files.items()})
+    assert open_meter("auto", root) is None
+    with pytest.raises(EdgecountError, match="only estimates"):
+        open_meter(f"power_supply:{name}", root)
+
+
+@pytest.mark.parametrize(
+    ("chip", "shunt", "declared"),
+    [
+        (INA226, "shunt_resistor", "shunt-resistor"),
+        (INA3221, "shunt1_resistor", "input@0/shunt-resistor-micro-ohms"),
+    ],
+    ids=["ina226", "ina3221"],
+)
+def test_a_shunt_that_the_driver_guessed_is_not_trusted_unasked(tmp_path, caplog, chip, shunt, declared):
+    root = write_tree(tmp_path, chip | {f"{HWMON}/{shunt}": 10_000})
+    assert open_meter("auto", root) is None
+    assert f"{HWMON}/{shunt}" in caplog.text
+    assert " 10 mΩ" in open_meter("hwmon", root).name
+    assert " 100 mΩ" in open_meter("auto", write_tree(root, {f"{HWMON}/{shunt}": 100_000})).name
+    write_tree(root, {f"{HWMON}/{shunt}": 10_000, f"{HWMON}/device/of_node/{declared}": ""})
+    assert open_meter("auto", root).read() == pytest.approx(4.5)
 
 
 def test_rapl_adds_packages_through_wrap_around(tmp_path):

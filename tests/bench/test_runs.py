@@ -232,6 +232,20 @@ def test_throttling_is_told_from_a_fan(tmp_path):
     assert msgspec.structs.astuple(machine.conditions([cool, hot])) == ((1200, 1800), (61, 72.5))
 
 
+@pytest.mark.parametrize("told_by", ["file", "vcgencmd"])
+@pytest.mark.parametrize(("flags", "slowed"), [("0", False), ("50000", False), ("50005", True), ("8", True)])
+def test_a_raspberry_pi_is_throttled_behind_its_kernels_back(tmp_path, monkeypatch, told_by, flags, slowed):
+    files = {"sys/devices/system/cpu/cpu0/cpufreq/scaling_cur_freq": 1_500_000}
+    if told_by == "file":
+        write_tree(tmp_path, files | {"sys/devices/platform/soc/soc:firmware/get_throttled": flags})
+    else:
+        write_tree(tmp_path, files | {"vcgencmd": f"#!/bin/sh\necho throttled=0x{flags}"})
+        (tmp_path / "vcgencmd").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    state = machine.read_state([0], tmp_path)
+    assert (machine.was_throttled([state]), state.mhz) == (slowed, [] if slowed else [1500])
+
+
 def test_a_counter_is_scored_by_its_error_on_every_pipeline(cli, data):
     crowds = data / "samples/shanghaitech/part_A"
     result = cli("bench", "--model", "litecount", "--data", crowds, "--size", "330x250", *QUICK)

@@ -1,6 +1,7 @@
 """Power meters, one file each."""
 
 import importlib
+import logging
 from pathlib import Path
 from typing import Protocol, cast
 
@@ -10,6 +11,8 @@ SENSORS = ("hwmon", "power_supply", "rapl")
 """What `auto` looks for, in order."""
 KINDS = (*SENSORS, "nvml", "command")
 
+log = logging.getLogger(__name__)
+
 
 class Meter(Protocol):
     name: str
@@ -17,6 +20,8 @@ class Meter(Protocol):
     interval: float
     """Seconds between readings."""
     cumulative: bool
+    doubt: str
+    """Why its readings may be wrong, if they may. Such a meter is used only when it is named."""
 
     def read(self) -> float:
         """Watts or, if `cumulative`, joules so far. Raises OSError or ValueError without a reading."""
@@ -29,6 +34,7 @@ class Sensor:
 
     interval = 0.01
     cumulative = False
+    doubt = ""
 
     def close(self) -> None:
         """It holds nothing open."""
@@ -43,7 +49,9 @@ def open_meter(spec: str, root: Path = Path("/")) -> Meter | None:
             meter = cast(
                 Meter | None, importlib.import_module(f"{__name__}.{candidate}").find(argument, root)
             )
-            if meter:
+            if meter and meter.doubt and kind == "auto":
+                log.warning("%s is not used: %s", meter.name, meter.doubt)
+            elif meter:
                 meter.read()
                 return meter
             cause = "there is none on this machine"

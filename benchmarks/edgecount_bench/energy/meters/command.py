@@ -15,6 +15,7 @@ TIMEOUT_SECONDS = 30
 class Command:
     interval = 0.0  # the command sets the pace
     cumulative = False
+    doubt = ""
 
     def __init__(self, arguments: list[str]) -> None:
         self._arguments = arguments

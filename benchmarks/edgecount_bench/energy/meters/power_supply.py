@@ -11,8 +11,13 @@ class PowerSupply(Sensor):
         self._folder = folder
         self._is_battery = read_text(folder / "type") == "Battery"
         self.name = f"power_supply {folder.name}"
+        # Its driver divides the charge by the time left, every few seconds, which does not follow a load.
+        if any("cw201" in name for name in (folder.name, read_text(folder / "device/name"))):
+            self.doubt = "its gauge has no current sensor, and only estimates the current"
 
     def read(self) -> float:
+        if self.doubt:
+            raise ValueError(self.doubt)
         if self._is_battery and read_text(self._folder / "status") != "Discharging":
             raise ValueError(f"{self._folder.name} is not discharging, so its current is not the board's")
         if not (self._folder / "current_now").exists():
