@@ -76,7 +76,8 @@ class DensityResult:
     def from_outputs(cls, outputs: Outputs, card: Card) -> Self:
         count = float(outputs[OUTPUT].sum(dtype=np.float64))
         level = card.labels[level_index(count, card.thresholds)]
-        return cls(count, level, outputs[OUTPUT], outputs.get(HEADS), outputs.get(FAINT_HEADS))
+        density = outputs[OUTPUT].reshape(outputs[OUTPUT].shape[-2:])  # some rules pass on a batch of one
+        return cls(count, level, density, outputs.get(HEADS), outputs.get(FAINT_HEADS))
 
     @staticmethod
     def columns(card: Card, heads: bool = False) -> list[str]:

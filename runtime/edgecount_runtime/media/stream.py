@@ -37,13 +37,13 @@ def read_stream(source: Address, capture: Capture) -> Iterator[VideoFrame]:
     Raises:
         InputError: The source is lost. It is a `LoginError` if the camera refused the password.
     """
-    rate, receiver = capture.rate or DEFAULT_RATE, _Receiver(source, capture)
+    receiver = _Receiver(source, capture)
     receiver.start()
     try:
         frame = receiver.next_frame(time.monotonic())
         start = due = time.monotonic()
         for number in itertools.count():
-            now = time.monotonic()
+            now, rate = time.monotonic(), capture.rate or DEFAULT_RATE  # the page can change the rate
             yield VideoFrame(frame, number, now - start, rate)
             due = max(due + 1 / rate, now)
             frame = receiver.next_frame(max(due, time.monotonic()))
