@@ -12,10 +12,12 @@ import edgecount
 from edgecount.checkpoint import load_model
 from edgecount.registry import MODELS
 from edgecount_runtime.hardware.cpu import Cpu
+from edgecount_runtime.inference.whole_frame import WholeFrame
 from edgecount_runtime.live.site import read_site
 from edgecount_runtime.model.autotune import Tuning, autotune_path, saved_tuning
 from edgecount_runtime.model.card import TrainingSet, parse_card
 from edgecount_runtime.model.file import envelope, open_model_file, seal
+from edgecount_runtime.model.preferences import is_trusted
 from support import ROOT
 
 STORED = ROOT / "tests/fixtures"
@@ -34,12 +36,23 @@ def answer(model):
         ("0.1.0/mcnet-plain.mnn", [624], 0.8677, 0.002),
         ("0.2.0/litecount.int8.onnx", [344, 262, 624, 155], 10.47, 0.2),
         ("0.3.0/litecount.int8.onnx", [344, 262, 624, 155], 8.63, 0.2),
+        ("0.5.0/own-counter.int8.onnx", [], 10.09, 0.2),
     ],
 )
 def test_an_exported_file_gives_what_it_gave(name, frames, wanted, error):
     model = edgecount.load(STORED / name)
     assert answer(model) == pytest.approx(wanted, abs=error)
     assert [learnt.frames for learnt in model.card.training_sets] == frames
+
+
+def test_a_users_counter_keeps_its_description():
+    card = open_model_file(STORED / "0.5.0/own-counter.int8.onnx").card
+    assert (card.input, card.has_map) == (WholeFrame(1024, 768, step=8), False)
+    assert (card.int8_shift.frames, card.settings["colour"]) == (36, "bgr")
+
+
+def test_an_int8_file_from_before_its_shift_was_kept_is_still_picked():
+    assert is_trusted(open_model_file(STORED / "0.4.0/litecount.int8.onnx").card)
 
 
 def test_a_file_that_finds_heads_finds_what_it_found():

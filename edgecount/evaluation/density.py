@@ -46,8 +46,9 @@ class DensityScores:
         assert isinstance(result, DensityResult)
         self._truth.append(sample.count)
         self._counted.append(result.count)
-        points = np.divide(sample.points, Orientation.of(sample.path).upright_size)
-        self._game.append([game(result.density, points, level) for level in GAME_LEVELS])
+        if result.density.size > 1:  # a single count says nothing of regions
+            points = np.divide(sample.points, Orientation.of(sample.path).upright_size)
+            self._game.append([game(result.density, points, level) for level in GAME_LEVELS])
         if result.heads is not None:
             self._heads.append((len(result.heads), matched_heads(result.heads, sample)))
         cases = [*self._worst, _Case(sample, result)]
@@ -60,13 +61,18 @@ class DensityScores:
             "mean_true": float(np.mean(self._truth)),
             "mean_count": float(np.mean(self._counted)),
             "relative_error": _share(np.abs(np.subtract(self._counted, self._truth)).sum(), sum(self._truth)),
-            "game": dict(zip(map(str, GAME_LEVELS), np.mean(self._game, axis=0).tolist(), strict=True)),
+            **self._region_fields(),
             **self._head_fields(),
             "worst": [
                 {"source": str(sample.path), "true": sample.count, "count": result.count}
                 for sample, result in self._worst
             ],
         }
+
+    def _region_fields(self) -> dict[str, dict[str, float]]:
+        if not self._game:
+            return {}
+        return {"game": dict(zip(map(str, GAME_LEVELS), np.mean(self._game, axis=0).tolist(), strict=True))}
 
     def _head_fields(self) -> dict[str, float | None]:
         if not self._heads:
@@ -83,9 +89,9 @@ class DensityScores:
         lines = [
             "MAE {mae:.2f}, RMSE {rmse:.2f} on {frames} frames".format_map(fields),
             "mean count {mean_count:.1f}, against a true {mean_true:.1f}".format_map(fields),
-            "error by region: "
-            + ", ".join(f"GAME({at}) {error:.2f}" for at, error in fields["game"].items()),
         ]
+        if regions := [f"GAME({at}) {error:.2f}" for at, error in fields.get("game", {}).items()]:
+            lines.append(f"error by region: {', '.join(regions)}")
         if fields.get("head_f1") is not None:
             scores = (fields[f"head_{name}"] or 0 for name in ("f1", "precision", "recall"))
             lines.append("heads: F1 {:.3f}, precision {:.3f}, recall {:.3f}".format(*scores))

@@ -5,9 +5,7 @@ empty. No photograph of a crowd ships with edgecount, so generated frames are ch
 descent until the network finds many people in them.
 """
 
-from collections.abc import Callable, Sequence
-from statistics import fmean
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -16,32 +14,19 @@ from torch.nn import functional
 
 from edgecount_export.frames import Calibration
 from edgecount_export.graph import network_input
-from edgecount_runtime.engines import OUTPUT, Outputs
+from edgecount_export.tasks import CROWD_SIDE, crowd_counts
 from edgecount_runtime.media.synthetic import generated_frame
 from edgecount_runtime.model.card import Card, Task
 
-SIDE = 128
-"""Of the pictures, for a network that takes any size."""
 MIN_FRAMES, MAX_FRAMES, MAX_MACS = 4, 16, 5e11
 """A large network gets fewer pictures."""
 STEPS, LEARNING_RATE = 40, 0.05
 MAX_SHIFT, NOISE = 8, 0.02
 """Each step sees the pictures moved and noisy. Otherwise the people would vanish with int8's rounding."""
-SPARSEST, DENSEST = 3, 30
-"""People in 100×100 pixels."""
-MIN_PEOPLE = 2
-"""In a frame, on average. With fewer, a counter that finds nobody could pass its check."""
-
-
-class _Goal(NamedTuple):
-    loss: Callable[[Tensor, int], Tensor]
-    """From the network's main output and the pixels of one picture. Later pictures are more crowded."""
-    reached: Callable[[list[np.ndarray]], bool]
-    """Whether the exported outputs of some frames show people."""
 
 
 def _count_loss(density: Tensor, pixels: int) -> Tensor:
-    wanted = torch.from_numpy(np.geomspace(SPARSEST, DENSEST, len(density))) * pixels / 100**2
+    wanted = torch.from_numpy(crowd_counts(len(density), pixels))
     return (density.sum(dim=(1, 2, 3)).asinh() - wanted.asinh()).square().mean()
 
 
@@ -51,21 +36,15 @@ def _level_loss(logits: Tensor, pixels: int) -> Tensor:
     return functional.cross_entropy(logits, 1 + torch.arange(frames) * (levels - 1) // frames)
 
 
-_GOALS: dict[Task, _Goal] = {
-    "density": _Goal(_count_loss, lambda densities: fmean(map(np.sum, densities)) >= MIN_PEOPLE),
-    "level": _Goal(_level_loss, lambda scores: any(map(np.argmax, scores))),
-}
-
-
-def shows_people(card: Card, outputs: Sequence[Outputs]) -> bool:
-    return _GOALS[card.task].reached([one[OUTPUT] for one in outputs])
+_LOSSES: dict[Task, Callable[[Tensor, int], Tensor]] = {"density": _count_loss, "level": _level_loss}
+"""From the network's main output and the pixels of one picture. Later pictures are more crowded."""
 
 
 @torch.enable_grad()
 def synthesise_crowds(network: nn.Module, card: Card) -> Calibration:
     """From sparse to dense, the same at every call. Every second picture is held out."""
     rule = card.input
-    height, width = rule.input_size(SIDE, SIDE)
+    height, width = rule.input_size(CROWD_SIDE, CROWD_SIDE)
     macs = 2 * STEPS * card.macs * height * width / (rule.height * rule.width)
     count = int(np.clip(MAX_MACS / max(macs, 1), MIN_FRAMES, MAX_FRAMES))
     start = np.stack([generated_frame(seed, width, height) for seed in range(count)])
@@ -78,7 +57,7 @@ def synthesise_crowds(network: nn.Module, card: Card) -> Calibration:
         seen = pictures.roll(shift, (1, 2)) + NOISE * torch.randn(pictures.shape, generator=random)
         outputs = network(network_input(255 * seen))
         main = outputs if isinstance(outputs, Tensor) else outputs[0]
-        (pictures.grad,) = torch.autograd.grad(_GOALS[card.task].loss(main, height * width), pictures)
+        (pictures.grad,) = torch.autograd.grad(_LOSSES[card.task](main, height * width), pictures)
         optimiser.step()
         pictures.data.clamp_(0, 1)
     frames = list((255 * pictures.detach()).round().byte().numpy())

@@ -18,9 +18,11 @@ class Writer(NamedTuple):
     """A tuned graph with its card, in int8 if there are frames to calibrate with."""
     write_stock: Callable[[onnx.ModelProto, Card, Path], None]
     """A plain graph, as a user would export it."""
+    try_apart: Callable[[Path, Frame], object] = lambda path, frame: None
+    """Run a written file in a child process, if its engine can crash on a foreign graph."""
 
 
 WRITERS = {
     "onnx": Writer(onnx_format.write, onnx_format.write_stock),
-    "mnn": Writer(mnn_format.write, mnn_format.write_stock),
+    "mnn": Writer(mnn_format.write, mnn_format.write_stock, mnn_format.try_apart),
 }

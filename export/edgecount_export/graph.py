@@ -15,6 +15,7 @@ from edgecount_export.tasks import TASKS
 from edgecount_runtime.model.card import Card
 
 OPSET = 18
+_FREE_SIDES = [dict.fromkeys((2, 3), torch.export.Dim.AUTO)]
 
 
 def network_input(frames: Tensor) -> Tensor:
@@ -29,7 +30,7 @@ def example_input(card: Card) -> Tensor:
 
 def free_sides(card: Card) -> list[dict[int, Any]] | None:
     """The `dynamic_shapes` of `torch.export`."""
-    return [dict.fromkeys((2, 3), torch.export.Dim.AUTO)] if card.input.any_size else None
+    return _FREE_SIDES if card.input.any_size else None
 
 
 class _WithHead(nn.Module):
@@ -51,13 +52,11 @@ def with_head(network: nn.Module, card: Card) -> nn.Module:
 def trace(network: nn.Module, card: Card) -> onnx.ModelProto:
     """What `torch.onnx.export` gives: a graph that takes `network_input`."""
     # For the other networks, freeing the sides afterwards gives a plainer graph.
-    sides = free_sides(card) if getattr(network, "computes_with_size", False) else None
-    return to_onnx(with_head(network, card), example_input(card), card.input.outputs, sides)
+    any_size = card.input.any_size and getattr(network, "computes_with_size", False)
+    return to_onnx(with_head(network, card), example_input(card), card.input.outputs, any_size)
 
 
-def to_onnx(
-    network: nn.Module, example: Tensor, outputs: Sequence[str], sides: list[dict[int, Any]] | None
-) -> onnx.ModelProto:
+def to_onnx(network: nn.Module, example: Tensor, outputs: Sequence[str], any_size: bool) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists every torchvision op that it skips
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
@@ -66,7 +65,7 @@ def to_onnx(
             input_names=[INPUT],
             output_names=list(outputs),
             opset_version=OPSET,
-            dynamic_shapes=sides,
+            dynamic_shapes=_FREE_SIDES if any_size else None,
             verbose=False,
         )
     assert program is not None

@@ -26,6 +26,12 @@ TIME_LIMIT_SECONDS = 3600
 # native module does the same work without that, but can abort, so it gets a process of its own.
 # Its arguments come on standard input, since a card can be too long for a command line.
 _CONVERT = "import json, sys, _tools; _tools.mnnconvert(json.load(sys.stdin))"
+_TRY = """
+import json, pathlib, sys, numpy
+from edgecount_runtime.engines import ENGINES
+ENGINES["mnn"].session(*json.load(sys.stdin), 1, False)(numpy.load("frame.npy"))
+pathlib.Path("tried").touch()
+"""
 _RUN = """
 import json, sys, numpy
 from edgecount_runtime.engines import ENGINES
@@ -83,6 +89,11 @@ def convert(model: onnx.ModelProto, options: list[str], path: Path) -> None:
     onnx.save(model, path.with_name("source.onnx"))
     arguments = ["convert", "-f", "ONNX", "--modelFile", "source.onnx", "--MNNModel", path.name, *options]
     _in_child("MNN's converter", _CONVERT, arguments, path)
+
+
+def try_apart(path: Path, frame: Frame) -> None:
+    np.save(path.with_name("frame.npy"), frame)
+    _in_child("MNN", _TRY, [path.name], path.with_name("tried"))
 
 
 def run_apart(path: Path, inputs: Tensors) -> Tensors:

@@ -24,24 +24,23 @@ Range = tuple[float, float]
 
 
 def compression_params(model: onnx.ModelProto, frames: Sequence[Frame]) -> dict[str, Any]:
-    constants, head = onnx_graph.constants(model.graph), onnx_graph.head_nodes(model.graph)
     readers = defaultdict(list)
     for node in model.graph.node:
         for name in node.input:
             readers[name].append(node)
     layers = []
-    for node in model.graph.node:
-        if node.op_type == "Conv" and node.name not in head:
-            # MNN fuses a ReLU into the convolution before it.
-            after = readers[node.output[0]]
-            last = after[0] if [reader.op_type for reader in after] == ["Relu"] else node
-            layers.append((node.input[0], numpy_helper.to_array(constants[node.input[1]]), last.output[0]))
+    for node, kernel in onnx_graph.int8_convolutions(model.graph):
+        # MNN fuses a ReLU or a ReLU6 into the convolution before it.
+        after = readers[node.output[0]]
+        last = after[0] if [reader.op_type for reader in after] in (["Relu"], ["Clip"]) else node
+        layers.append((node.input[0], numpy_helper.to_array(kernel), last.output[0]))
     ranges = _measure(model, {name for source, _, result in layers for name in (source, result)}, frames)
     # On x86, MNN's int8 max pool compares offset bytes as signed ones, which is right only for one sign.
+    # A ReLU after a sum, as in a ResNet, is wrong too unless the zero point is 0.
+    sums = {node.output[0] for node in model.graph.node if node.op_type == "Add"}
     for node in model.graph.node:
-        if node.op_type == "MaxPool" and (
-            ends := [name for name in (*node.input, *node.output) if name in ranges]
-        ):
+        is_fragile = node.op_type == "MaxPool" or (node.op_type == "Relu" and node.input[0] in sums)
+        if is_fragile and (ends := [name for name in (*node.input, *node.output) if name in ranges]):
             reach = max(abs(limit) for name in ends for limit in ranges[name])
             # The zero point must be 0 exactly. Of (-reach, reach) it would be a tie with -1.
             ranges |= dict.fromkeys([*node.input, *node.output], (-reach * 128 / 127, reach))

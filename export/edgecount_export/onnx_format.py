@@ -69,9 +69,12 @@ def _quantise(tuned: onnx.ModelProto, frames: Sequence[Frame], scratch: Path) ->
         logging.disable(logging.NOTSET)
     model = onnx.load(scratch)
     # Pixels already are the quantised input.
-    (quantiser,) = (node for node in model.graph.node if onnx_graph.INPUT in node.input)
+    (quantiser,) = (
+        node for node in model.graph.node if onnx_graph.INPUT in node.input and node.op_type != "Shape"
+    )
     quantised = quantiser.output[0]
     model.graph.node.remove(quantiser)
+    onnx_graph.rename_input(model.graph, quantised)
     onnx_graph.take_pixels(model.graph)
     model.graph.node[0].output[0] = quantised
     onnx_graph.drop_unused(model.graph)

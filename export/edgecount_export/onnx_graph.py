@@ -13,6 +13,9 @@ from edgecount_runtime.media.images import Frame
 from edgecount_runtime.model.card import Card
 
 INPUT, PIXELS = "image", "pixels"
+WEIGHTED = "Conv", "Gemm", "MatMul"
+LEVELS_NODE = "classes_to_levels"
+"""It adds up a user's classes, and is no layer of the network."""
 
 
 def planar(frame: Frame) -> np.ndarray:
@@ -65,7 +68,7 @@ def take_pixels(graph: onnx.GraphProto) -> str:
 def first_kernel(graph: onnx.GraphProto) -> TensorProto | None:
     """The weights of the one ordinary convolution that reads the input, if nothing else does."""
     readers = [node for node in graph.node if INPUT in node.input and node.op_type != "Shape"]
-    if len(readers) == 1 and _is_dense_conv(readers[0]):
+    if len(readers) == 1 and _is_dense_conv(readers[0]) and _uses(graph)[readers[0].input[1]] == 1:
         return constants(graph).get(readers[0].input[1])
     return None
 
@@ -75,10 +78,27 @@ def head_nodes(graph: onnx.GraphProto) -> list[str]:
 
     It is little work, which int8 would hurt the most.
     """
-    kinds = [node.op_type for node in graph.node]
-    weighted = [at for at, kind in enumerate(kinds) if kind in ("Conv", "Gemm", "MatMul")]
-    first = kinds.index("Resize") if "Resize" in kinds else max(weighted, default=0)
+    weighted = [
+        at for at, node in enumerate(graph.node) if node.op_type in WEIGHTED and node.name != LEVELS_NODE
+    ]
+    upsampling = (at for at, node in enumerate(graph.node) if node.op_type in ("Resize", "Upsample"))
+    first = next(upsampling, max(weighted, default=0))
     return [node.name for node in graph.node[first:]]
+
+
+def int8_convolutions(graph: onnx.GraphProto) -> Iterator[tuple[onnx.NodeProto, TensorProto]]:
+    """Those before the head that have a stored 2-D kernel, each with it."""
+    known, head = constants(graph), set(head_nodes(graph))
+    for node in graph.node:
+        kernel = known.get(node.input[1]) if node.op_type == "Conv" and node.name not in head else None
+        if kernel and len(kernel.dims) == 4:
+            yield node, kernel
+
+
+def rename_input(graph: onnx.GraphProto, other: str) -> None:
+    """Whatever reads the graph's input reads this instead."""
+    for node in nodes(graph):
+        node.input[:] = [other if name == INPUT else name for name in node.input]
 
 
 def set_values(tensor: TensorProto, values: np.ndarray) -> None:
@@ -103,8 +123,7 @@ def _fold_colour(graph: onnx.GraphProto) -> None:
     if kernel := first_kernel(graph):
         set_values(kernel, numpy_helper.to_array(kernel)[:, ::-1] / 255)
         return
-    for node in graph.node:
-        node.input[:] = ["rgb" if name == INPUT else name for name in node.input]
+    rename_input(graph, "rgb")
     graph.initializer.append(TensorProto(name="bgr_to_rgb"))
     set_values(graph.initializer[-1], np.eye(3)[::-1, :, None, None] / 255)
     graph.node.insert(0, helper.make_node("Conv", [INPUT, "bgr_to_rgb"], ["rgb"], kernel_shape=[1, 1]))
@@ -113,7 +132,7 @@ def _fold_colour(graph: onnx.GraphProto) -> None:
 def _merge_pointwise(graph: onnx.GraphProto) -> None:
     """A convolution and a 1×1 one with nothing between them are one convolution."""
     known = constants(graph)
-    uses = Counter(name for node in graph.node for name in node.input)
+    uses = _uses(graph)
     producers = {node.output[0]: node for node in graph.node}
     for second in list(graph.node):
         first = producers.get(second.input[0]) if _is_dense_conv(second) else None
@@ -136,6 +155,10 @@ def _merge_pointwise(graph: onnx.GraphProto) -> None:
         second.input[:] = [first.input[0], *merged]
         second.ClearField("attribute")
         second.attribute.extend(first.attribute)
+
+
+def _uses(graph: onnx.GraphProto) -> Counter[str]:
+    return Counter(name for node in nodes(graph) for name in node.input)
 
 
 def _is_dense_conv(node: onnx.NodeProto) -> bool:

@@ -17,11 +17,8 @@ def with_rounded_kernels(tuned: onnx.ModelProto, steps: int) -> onnx.ModelProto:
     each input channel, and then across them. The quantiser finds nothing left to round.
     """
     model = copy.deepcopy(tuned)
-    constants, head = onnx_graph.constants(model.graph), onnx_graph.head_nodes(model.graph)
-    for node in model.graph.node:
-        if node.op_type == "Conv" and node.name not in head:
-            tensor = constants[node.input[1]]
-            onnx_graph.set_values(tensor, round_kernel(numpy_helper.to_array(tensor), steps))
+    for _, kernel in onnx_graph.int8_convolutions(model.graph):
+        onnx_graph.set_values(kernel, round_kernel(numpy_helper.to_array(kernel), steps))
     return model
 
 

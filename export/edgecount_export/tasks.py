@@ -1,6 +1,7 @@
 """What export knows of each task: the last step of its graph, and how its files are checked."""
 
 from collections.abc import Callable, Sequence
+from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -15,6 +16,12 @@ if TYPE_CHECKING:
 
 SMALLEST_OUTPUT = 0.01
 """Errors are a share of the largest output, or of this where a counter finds nobody."""
+CROWD_SIDE = 128
+"""Of the crowded pictures that are made for int8, for a network that takes any size."""
+SPARSEST, DENSEST = 3, 30
+"""Their people in 100×100 pixels."""
+MIN_PEOPLE = 2
+"""In a frame, on average. With fewer, a counter that finds nobody could pass its int8 check."""
 
 Arrays = Sequence[NDArray[np.float32]]
 """One output, for each frame."""
@@ -24,6 +31,10 @@ class Check(NamedTuple):
     measure: str
     limit: float
     error: Callable[[Arrays, Arrays], float]
+
+
+def crowd_counts(pictures: int, pixels: int) -> NDArray[np.float64]:
+    return np.geomspace(SPARSEST, DENSEST, pictures) * pixels / 100**2
 
 
 def largest_error(got: Arrays, wanted: Arrays) -> float:
@@ -64,6 +75,8 @@ class ExportTask(NamedTuple):
     """For each precision that the task has, by the output's name."""
     finish: Callable[["Tensor"], "Tensor"] = lambda output: output
     """Turns the network's main output into the task's."""
+    shows_people: Callable[[Arrays], bool] = lambda _: False
+    """From the main output, for some frames."""
 
 
 _EXACT = Check("largest error", 1e-4, largest_error)
@@ -71,6 +84,7 @@ TASKS: dict[Task, ExportTask] = {
     "level": ExportTask(
         {"fp32": {OUTPUT: _EXACT}, "int8": {OUTPUT: Check("mean score shift", 0.05, _score_shift)}},
         lambda logits: logits.softmax(dim=1),
+        shows_people=lambda scores: any(map(np.argmax, scores)),
     ),
     "density": ExportTask(
         {
@@ -79,7 +93,8 @@ TASKS: dict[Task, ExportTask] = {
                 OUTPUT: Check("mean count shift", 0.05, _count_shift),
                 SIZE: Check("mean size shift", 0.1, _size_shift),
             },
-        }
+        },
+        shows_people=lambda densities: fmean(map(np.sum, densities)) >= MIN_PEOPLE,
     ),
     "detection": ExportTask({"fp32": {OUTPUT: Check("largest error", 1e-4, _window_error)}}),
 }

@@ -16,7 +16,7 @@ from torch import nn
 import edgecount
 from edgecount.checkpoint import default_model
 from edgecount.registry import MODELS
-from edgecount_export import exporter, graph, mnn_format, mnn_int8, onnx_graph, verify
+from edgecount_export import crowds, exporter, graph, mnn_format, mnn_int8, onnx_graph, verify
 from edgecount_export.crowds import synthesise_crowds
 from edgecount_export.errors import ShapeMismatchError, ValueMismatchError
 from edgecount_export.formats import WRITERS, Writer
@@ -149,7 +149,7 @@ def test_int8_that_is_wrong_only_on_crowds_is_not_kept(tiny, monkeypatch):
     def unused_in_calibration(*arguments):
         return synthesise_crowds(*arguments)._replace(frames=[])
 
-    monkeypatch.setattr(exporter, "synthesise_crowds", unused_in_calibration)
+    monkeypatch.setattr(crowds, "synthesise_crowds", unused_in_calibration)
     tiny[0].bias.data[:] = tiny[2].bias.data[:] = 0
     dark = [frame // 40 for frame in FRAMES]
     failures = export(tiny, calibration=Calibration(dark[:6], dark[6:]))

@@ -12,7 +12,7 @@ import onnx
 import onnxruntime
 
 from edgecount_export.errors import ConversionError
-from edgecount_export.onnx_graph import nodes
+from edgecount_export.onnx_graph import LEVELS_NODE, nodes
 from edgecount_runtime.engines.onnxruntime import PlainSession
 from edgecount_runtime.errors import describe
 
@@ -42,7 +42,7 @@ def simplified(model: onnx.ModelProto) -> onnx.ModelProto:
     for opset in [opset for opset in simple.opset_import if opset.domain not in used]:
         simple.opset_import.remove(opset)
     for number, node in enumerate(simple.graph.node):
-        node.name = node.name if node.name.startswith("edgecount") else f"{node.op_type}_{number}"
+        node.name = node.name if node.name == LEVELS_NODE else f"{node.op_type}_{number}"
     return simple
 
 
@@ -88,8 +88,8 @@ def costs(simple: onnx.ModelProto) -> tuple[int, int]:
                 macs += math.prod(result if node.op_type == "Conv" else source) * math.prod(weights[1:])
             else:
                 macs += math.prod(result) * source[-1]
-    weights = (tensor for tensor in graph.initializer if tensor.data_type != onnx.TensorProto.INT64)
-    return sum(math.prod(tensor.dims) for tensor in weights), macs
+    stored = (tensor for tensor in graph.initializer if tensor.data_type != onnx.TensorProto.INT64)
+    return sum(math.prod(tensor.dims) for tensor in stored), macs
 
 
 @contextmanager
