@@ -60,6 +60,20 @@ def test_a_cycle_of_compressed_copies_is_frozen(street):
     assert statuses([cv2.imdecode(copy, cv2.IMREAD_COLOR) for copy in copies] * 5)[-1] == "frozen"
 
 
+@pytest.mark.parametrize(("key_every", "first_frozen"), [(1, 10), (25, 25), (1000, 65)])
+def test_a_stream_is_frozen_only_once_a_key_frame_repeats_it(street, key_every, first_frozen):
+    health = Health(3, 10, 0)
+    said = [health.check(street[0], seconds, seconds % key_every + 0.1) for seconds in range(70)]
+    assert said == ["ok"] * first_frozen + ["frozen"] * (70 - first_frozen)
+
+
+def test_a_quiet_stream_that_repeats_itself_between_key_frames_is_believed():
+    health, keys = Health(3, 10, 0), [scene() for _ in range(4)]
+    assert {health.check(keys[seconds // 25], seconds, seconds % 25 + 0.1) for seconds in range(100)} == {
+        "ok"
+    }
+
+
 def test_a_quiet_scene_is_believed_however_long_nobody_moves():
     quiet = [scene() for _ in range(31)]
     assert set(statuses(quiet, step=100)) == {"ok"}
@@ -95,4 +109,4 @@ def test_a_packed_crowd_is_not_noise(data):
     assert crowds
     for crowd in (cv2.resize(cv2.imread(str(path)), (640, 480)) for path in crowds):
         moving = [noisy(np.roll(crowd, shift, axis=1), 4) for shift in (0, 0, 8, 16)]
-        assert statuses(moving)[1:] == ["ok"] * 3
+        assert statuses(moving) == ["ok"] * 4

@@ -23,6 +23,8 @@ _RECOVERY = 1.15
 """By how much a covered picture must pass those limits, so that the status does not flicker at dusk."""
 _MOTION = 16
 """Grey levels in a thumbnail: above what compression does to a still picture."""
+_LONGEST_KEY_AGE = 65
+"""Seconds. Some streams have no key frames at all."""
 
 
 class Health:
@@ -36,11 +38,12 @@ class Health:
         self._moved = self._renewed = 0.0
         self._covered = False
 
-    def check(self, frame: Frame, seconds: float) -> Status:
+    def check(self, frame: Frame, seconds: float, key_age: float = 0) -> Status:
+        """`key_age` is the time since a live stream's last key frame."""
         # Sampling first makes the averaging, which removes sensor noise, cheap at any size.
         fine = cv2.cvtColor(cv2.resize(frame, _FINE), cv2.COLOR_BGR2GRAY)
         thumbnail = cv2.resize(fine.astype(np.float32), _THUMBNAIL, interpolation=cv2.INTER_AREA)
-        frozen = self._is_frozen(fine, thumbnail, seconds)
+        frozen = self._is_frozen(fine, thumbnail, seconds, key_age)
         if self._min_detail:
             detail = _detail(thumbnail)
             before, self._last_thumbnail = self._last_thumbnail, thumbnail
@@ -59,7 +62,7 @@ class Health:
         self._covered = bool(detailed < _DETAILED_SHARE * margin or bright < 0.05)
         return self._covered
 
-    def _is_frozen(self, fine: Grey, thumbnail: Grey, seconds: float) -> bool:
+    def _is_frozen(self, fine: Grey, thumbnail: Grey, seconds: float, key_age: float) -> bool:
         """A sensor never repeats itself exactly, however quiet the scene."""
         if self._still is None or cv2.norm(thumbnail, self._still, cv2.NORM_INF) > _MOTION:
             self._still, self._moved = thumbnail, seconds
@@ -68,7 +71,9 @@ class Health:
         if (digest := hash(fine.tobytes())) not in self._seen:
             self._seen.append(digest)
             self._renewed = seconds
-        repeats = 0 < self._frozen_after <= seconds - self._renewed
+        # An encoder can repeat a quiet picture until its next key frame, which shows the noise again.
+        unchanged = seconds - self._renewed
+        repeats = 0 < self._frozen_after <= unchanged and min(key_age, _LONGEST_KEY_AGE) <= unchanged
         return repeats or 0 < self._still_after <= seconds - self._moved
 
 
@@ -85,8 +90,8 @@ def _is_noise(fine: Grey, thumbnail: Grey, detail: Grey, before: Grey | None) ->
         return True
     if _typical(coarse - np.median(coarse)) > 1.5 * in_coarse + 2:  # noise is as bright everywhere
         return False
-    if before is None:  # coarse noise or a packed crowd: the next frame will tell
-        return in_thumbnail < 4 * in_fine
+    if before is None:  # coarse noise or a packed crowd: the next frame will tell for sure
+        return in_coarse < 0.37 * in_thumbnail and in_thumbnail < 4 * in_fine
     # At half the size, a crowd that shuffles along stays alike too.
     now, then = (_detail(cv2.resize(grey, None, fx=0.5, fy=0.5)) for grey in (thumbnail, before))
     return _typical(now - then) > 1.05 * _typical(now)  # √2 where nothing stays
