@@ -16,7 +16,9 @@ from types import SimpleNamespace
 from urllib.parse import quote
 from urllib.request import parse_http_list, parse_keqv_list
 
+import av
 import cv2
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -27,8 +29,11 @@ from edgecount_runtime.live.site import Camera
 from edgecount_runtime.media.address import Address
 from edgecount_runtime.media.cameras import v4l2
 from edgecount_runtime.media.cameras.jpegs import split_jpegs
+from edgecount_runtime.media.cameras.packets import video_packets
 from edgecount_runtime.media.capture import Capture
-from edgecount_runtime.media.stream import read_stream
+from edgecount_runtime.media.decoding import Decoder
+from edgecount_runtime.media.stream import _Receiver, read_stream
+from edgecount_runtime.media.video import read_video
 from live_support import scene
 from scenarios.watch.rig import DEADLINE, FFMPEG, PASSWORD, MjpegCamera, Service, free_port, until
 from scenarios.watch.slowed import time_of, with_time
@@ -116,6 +121,34 @@ def test_key_frames_may_be_further_apart_than_the_timeout(rtsp, keep):
     rtsp.feed("-re", "-f", "lavfi", "-i", "testsrc=64x48:10", "-vf", "setsar=2", *h264)
     until(lambda: once_published(rtsp.url, keep))[0].close()
     assert next(keep(stream(rtsp.url, timeout=1))).frame.shape == (48, 128, 3)
+
+
+@pytest.mark.parametrize(
+    ("rate", "coding", "most_decoded"),
+    [(0.9, "bframes=0", 0.3), (2, "bframes=0", 0.9), (0.9, "bframes=2", 1), (0.9, "intra-refresh=1", 1)],
+)
+def test_packets_that_no_wanted_frame_needs_are_not_decoded(monkeypatch, rate, coding, most_decoded):
+    """On a made-up clock, with 25 frames a second and a key frame in 20."""
+    source = "-f", "lavfi", "-i", "testsrc=64x48:25", "-frames", 300, "-pix_fmt", "yuv420p", "-threads", 1
+    run(tool("ffmpeg"), *source, "-x264-params", f"keyint=20:scenecut=0:bframes=0:{coding}", "clip.mp4")
+    shown, decoded, now = [current.frame for current in read_video("clip.mp4", 1)], [], [0]
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    decode = Decoder.decode
+    monkeypatch.setattr(Decoder, "decode", lambda self, one: decoded.append(one) or decode(self, one))
+    with av.open("clip.mp4") as container:
+        packets, receiver = enumerate(video_packets(container, 600)), _Receiver(None, Capture(rate=rate))
+
+        def take(patience):
+            number, packet = next(packets)
+            now[0] = number / 25
+            return now[0], packet
+
+        receiver._take = take
+        for due in np.arange(0.3, 10, 1 / rate):
+            frame, number = receiver.next_frame(due), round(25 * now[0])
+            assert any(np.array_equal(frame, one) for one in shown[number - 2 : number + 1])
+            assert now[0] - due < (0.9 if rate < 1 and most_decoded < 1 else 0.05)
+    assert most_decoded - 0.25 < len(decoded) / (number + 1) <= most_decoded
 
 
 def test_a_wrong_password_or_path_is_named(rtsp):

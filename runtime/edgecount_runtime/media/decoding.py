@@ -57,6 +57,8 @@ class Decoder:
     def __init__(self, stream: av.VideoStream, threads: int = 1) -> None:
         self.failures = 0
         """Packets that could not be decoded, and frames whose references were lost."""
+        self.whole_keys = 0
+        """The latest key packets in a row that each gave a whole picture at once, needing none before it."""
         self._codec = codec = stream.cctx
         codec.thread_count = threads if codec.width * codec.height > _PIXELS_FOR_ONE_THREAD else 1
         codec.thread_type = "FRAME"
@@ -72,7 +74,11 @@ class Decoder:
 
     def decode(self, packet: "av.Packet[Any] | None") -> Iterator[Picture]:
         """With no packet, the frames that the codec still holds."""
-        for frame in self._frames(packet):
+        frames = self._frames(packet)
+        if packet is not None and packet.is_keyframe:
+            is_whole = [(one.pts, one.pict_type) for one in frames] == [(packet.pts, PictureType.I)]
+            self.whole_keys = self.whole_keys + 1 if is_whole else 0
+        for frame in frames:
             self._has_reference |= frame.key_frame or frame.pict_type == PictureType.I
             if not self._has_reference or (frame.is_corrupt and not frame.decode_error_flags):  # mostly grey
                 self.failures += 1

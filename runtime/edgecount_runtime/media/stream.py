@@ -5,6 +5,7 @@ is thus known without the camera's own clock, which is often wrong.
 """
 
 import itertools
+import math
 import ssl
 import threading
 import time
@@ -29,6 +30,8 @@ _MAX_BACKLOG_SECONDS = 0.5
 _KEY_FRAME_SECONDS = 60
 """The longest wait for a key frame. Cameras that save bandwidth send one every 10 to 20 seconds."""
 _MAX_BAD_PICTURES = 5
+_KEY_FRAME_PATIENCE = 2.1
+"""Seconds for which a slow reader's frame may be put off, so that it is a key frame."""
 
 
 def read_stream(source: Address, capture: Capture) -> Iterator[VideoFrame]:
@@ -44,7 +47,7 @@ def read_stream(source: Address, capture: Capture) -> Iterator[VideoFrame]:
         start = due = time.monotonic()
         for number in itertools.count():
             now, rate = time.monotonic(), capture.rate or DEFAULT_RATE  # the page can change the rate
-            yield VideoFrame(frame, number, now - start, rate)
+            yield VideoFrame(frame, number, now - start, rate, now - receiver.last_key)
             due = max(due + 1 / rate, now)
             frame = receiver.next_frame(max(due, time.monotonic()))
     finally:
@@ -59,9 +62,11 @@ class _Receiver(threading.Thread):
         self._failure: InputError | None = None
         self._changed = threading.Condition()
         self._asked, self._stopping = threading.Event(), threading.Event()
+        self.last_key, self._key_interval = -math.inf, math.inf
+        self._put_off: list[Packet] = []
 
     def next_frame(self, due: float) -> Frame:
-        """Decode all that comes, up to the first picture that comes after `due`."""
+        """The first picture that comes after `due`. Only the packets that it needs are decoded."""
         deadline, asked, bad_pictures = due + _KEY_FRAME_SECONDS + self._capture.timeout, False, 0
         while (now := time.monotonic()) < deadline:
             if now >= due and not asked:
@@ -70,6 +75,14 @@ class _Receiver(threading.Thread):
             if not (taken := self._take(patience=(deadline if asked else due) - now)):
                 continue
             came, packet = taken
+            if packet.is_key:
+                self.last_key, self._key_interval = came, came - self.last_key
+                self._put_off.clear()
+            if packet.is_skippable and not (packet.is_key and came >= due) and self._key_will_do(came, due):
+                self._put_off.append(packet)
+                continue
+            while self._put_off:  # the key frame did not come
+                self._put_off.pop(0).decode()
             pictures = packet.decode()
             if pictures and came >= due and not packet.is_backlog:
                 try:
@@ -79,6 +92,14 @@ class _Receiver(threading.Thread):
                     if bad_pictures == _MAX_BAD_PICTURES:
                         raise self._input_error(error) from None
         raise InputError(str(self._source), "sends no key frame, or this machine is too slow to decode it")
+
+    def _key_will_do(self, now: float, due: float) -> bool:
+        """Whether the next key frame, by the camera's habit, comes before `due` or soon after."""
+        rate, interval = self._capture.rate or DEFAULT_RATE, self._key_interval
+        # People are followed from a frame a second, and for that the frames must come evenly.
+        if rate < 1 and interval <= min(1.05 / rate, _KEY_FRAME_PATIENCE):
+            due += 1.1 * interval
+        return max(now, self.last_key + interval) < due
 
     def stop(self) -> None:
         self._stopping.set()

@@ -36,6 +36,8 @@ class VideoFrame(NamedTuple):
     number: int
     seconds: float
     fps: float
+    key_age: float = 0
+    """Seconds since a live stream's last key frame."""
 
 
 def read_video(path: str | os.PathLike[str], threads: int, rate: float | None = None) -> Iterator[VideoFrame]:

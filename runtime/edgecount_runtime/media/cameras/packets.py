@@ -27,6 +27,8 @@ class Packet(NamedTuple):
     """Gives its pictures, each as a function that finishes the work, which most never need."""
     is_backlog: bool = False
     """It may have waited, here or at the camera, while the connection was made."""
+    is_skippable: bool = False
+    """Only the pictures before the next key frame need it."""
 
 
 def video_packets(container: "av.container.InputContainer", timeout: float) -> Iterator[Packet]:
@@ -54,7 +56,8 @@ def video_packets(container: "av.container.InputContainer", timeout: float) -> I
         if all_keys:
             yield picture_packet(partial(decode_alone, packet))._replace(is_backlog=is_backlog)
         else:
-            yield Packet(packet.is_keyframe, partial(decode_now, packet), is_backlog)
+            is_skippable = decoder.whole_keys > 1  # the first is whole even where no later one is
+            yield Packet(packet.is_keyframe, partial(decode_now, packet), is_backlog, is_skippable)
         asked = time.monotonic()
 
 
