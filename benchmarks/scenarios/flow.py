@@ -2,8 +2,7 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
 from statistics import median
@@ -17,20 +16,17 @@ import edgecount
 from edgecount.registry import locate
 from edgecount_bench.report.markdown import Cells
 from edgecount_runtime.files import write_file
+from edgecount_runtime.media.images import Frame
 from edgecount_runtime.media.video import read_video
 from edgecount_runtime.outputs.output import Reading
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import DensityResult
+from scenarios.flow_frames import LINES, RATE, ZONES, costed_readings
 from scenarios.flow_instructions import instruction_row
 from scenarios.reporting import report
 
-RATE = 7
 TESTS = "pets_s1l1", "tud_stadtmitte", "mot16_09"
 TUNING = "pets_s2l1"
-LINES = 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8
-"""Upright lines, at these shares of the width."""
-ZONES = (0, 0.5), (0.25, 0.75), (0.5, 1)
-"""Upright strips, between these shares of the width."""
 
 Numbers = NDArray[np.float64]
 People = dict[int, tuple[float, float]]
@@ -43,30 +39,36 @@ class Run(NamedTuple):
     readings: list[Reading]
     labels: list[People]
     size: tuple[int, ...]
+    pixels: list[int]
+    """Fed to the network, for each frame."""
 
 
 def video_of(data: Path, clip: str) -> Path:
     return data / ("samples/video/pets2009_s1l1.mp4" if clip == "pets_s1l1" else f"cameras/{clip}.mp4")
 
 
-def new_flow(model: Predictor) -> edgecount.Flow:
-    lines = [edgecount.Line(f"{x}", ((x, 1), (x, 0))) for x in LINES]
-    zones = [edgecount.Zone(f"{a}", ((a, 0), (b, 0), (b, 1), (a, 1)), waiting=True) for a, b in ZONES]
-    return edgecount.Flow(model, lines, zones)
+def run_clip(model: Predictor, data: Path, clip: str, **settings: float) -> Run:
+    numbers, sizes = [], []
+
+    def frames() -> Iterator[tuple[Frame, float]]:
+        for current in read_video(video_of(data, clip), model.threads, RATE):
+            numbers.append(current.number)
+            sizes.append(current.frame.shape[1::-1])
+            yield current.frame, current.seconds
+
+    readings, costs = zip(*costed_readings(model, frames(), settings), strict=True)
+    labels = _labels(data / f"cameras/{clip}.csv", sizes[0]) if clip in (*TESTS, TUNING) else {}
+    people = [labels.get(number, {}) for number in numbers]
+    return Run(list(readings), people, sizes[0], [cost.pixels for cost in costs])
 
 
-def run_clip(model: Predictor, data: Path, clip: str) -> Run:
-    flow, readings, numbers = new_flow(model), [], []
-    for frame, number, seconds, _ in read_video(video_of(data, clip), model.threads, RATE):
-        readings.append(replace(flow.update(frame, seconds), picture=None))
-        numbers.append(number)
-    size = frame.shape[1::-1]
+def _labels(path: Path, size: tuple[int, ...]) -> dict[int, People]:
     labels: defaultdict[int, People] = defaultdict(dict)
-    with (data / f"cameras/{clip}.csv").open() as file:
+    with path.open() as file:
         for row in csv.DictReader(file):
             left, width = float(row["x"]) / size[0], float(row["w"]) / size[0]
             labels[int(row["frame"])][int(row["id"])] = left + width / 2, width
-    return Run(readings, [labels[number] for number in numbers], size)
+    return labels
 
 
 def true_crossings(run: Run) -> Numbers:

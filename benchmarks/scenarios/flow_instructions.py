@@ -1,9 +1,7 @@
 """What tracking adds to a frame's Cortex-A72 instructions. The arm64 image runs this file under QEMU."""
 
 import json
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -11,8 +9,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-import edgecount_runtime
-from edgecount_bench.runners import qemu
 from edgecount_bench.runners.worker import instruction_clock
 from edgecount_runtime.analytics.lines import Line, LineCounter
 from edgecount_runtime.analytics.polygons import WHOLE_FRAME
@@ -21,19 +17,13 @@ from edgecount_runtime.analytics.waiting import WaitTimer
 from edgecount_runtime.loading import load_predictor
 from edgecount_runtime.media.video import read_video
 from edgecount_runtime.results import DensityResult
+from scenarios.emulation import run_emulated
 
 PEOPLE, FRAMES, WARM_UP, RATE = 50, 14, 4, 7
 
 
 def instruction_row(model: Path, video: Path) -> dict[str, float]:
-    """The image gives its Python and its libraries. The runtime is this checkout's."""
-    with tempfile.TemporaryDirectory() as scratch:
-        qemu.unpack_image(qemu.require_tools(), root := Path(scratch))
-        env, packages = qemu.environment(root), [Path(edgecount_runtime.__file__), Path(__file__)]
-        env["PYTHONPATH"] = ":".join([*(str(file.parents[1]) for file in packages), env["PYTHONPATH"]])
-        command = [*qemu.counting_python(root), __file__, str(model), str(video), str(root / "counts.json")]
-        subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
-        frame, tracking = json.loads((root / "counts.json").read_text())
+    frame, tracking = run_emulated(__file__, model, video)
     return {
         "The model, million A72 instructions": frame / 1e6,
         f"Tracking {PEOPLE} people, with a line and a zone": tracking / 1e6,
@@ -68,5 +58,5 @@ def measure(model_path: Path, video: Path, clock: Callable[[], int]) -> tuple[fl
 
 
 if __name__ == "__main__":
-    model_file, clip, out = map(Path, sys.argv[1:])
+    out, model_file, clip = map(Path, sys.argv[1:])
     out.write_text(json.dumps(measure(model_file, clip, instruction_clock())))

@@ -10,8 +10,7 @@ import edgecount
 from edgecount.cli.options import FOLDER, capture_options, loading_options
 from edgecount_runtime.batch import predict_all
 from edgecount_runtime.errors import OptionError
-from edgecount_runtime.hardware.cores import running_on
-from edgecount_runtime.media.capture import Capture
+from edgecount_runtime.media.capture import FULL_PASS_EVERY, Capture
 from edgecount_runtime.outputs.records import SINKS
 
 log = logging.getLogger(__name__)
@@ -24,12 +23,20 @@ log = logging.getLogger(__name__)
 @click.option("--draw", type=FOLDER, help="Write annotated images and videos here.")
 @click.option("--heads", is_flag=True, help="Also give each head's place, in JSON Lines and CSV.")
 @capture_options
+@click.option(
+    "--full-pass-every",
+    metavar="SECONDS",
+    type=click.IntRange(0, 86_400),
+    default=int(FULL_PASS_EVERY),
+    help="In between, only what has changed in a video is counted. With 0, every frame is counted whole.",
+)
 def predict(
     sources: tuple[str, ...],
     output: str,
     draw: Path | None,
     heads: bool,
     capture: dict[str, Any],
+    full_pass_every: int,
     **loading: Any,
 ) -> None:
     """Run a model on images, folders, video files, cameras and stream URLs."""
@@ -43,10 +50,9 @@ def predict(
     cv2.setNumThreads(model.threads)
     write = SINKS[output](sys.stdout, model.card, heads)
     failed = False
-    with running_on(model.cpus):  # the video decoder's threads too
-        for record in predict_all(model, sources, Capture(**capture), draw):
-            write(record)
-            if record.error:
-                log.error("%s", record.error)
-                failed = True
+    for record in predict_all(model, sources, Capture(**capture, full_pass_every=full_pass_every), draw):
+        write(record)
+        if record.error:
+            log.error("%s", record.error)
+            failed = True
     sys.exit(int(failed))

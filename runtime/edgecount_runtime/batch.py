@@ -15,13 +15,12 @@ from edgecount_runtime.files import write_file
 from edgecount_runtime.media.capture import Capture
 from edgecount_runtime.media.images import read_image
 from edgecount_runtime.media.sources import Input, expand, read_frames
-from edgecount_runtime.media.video import VideoFrame, writing_video
+from edgecount_runtime.media.video import writing_video
 from edgecount_runtime.outputs.draw import annotate
 from edgecount_runtime.outputs.drawings import Drawings
 from edgecount_runtime.outputs.records import Record
 from edgecount_runtime.pool import PredictorPool
 from edgecount_runtime.predictor import Predictor
-from edgecount_runtime.results import Result
 
 
 def predict_all(
@@ -101,21 +100,19 @@ def _not_drawn(item: Input, place: str | Path, error: Exception) -> Record:
 def _predict_video(
     pool: PredictorPool, item: Input, capture: Capture, drawings: Drawings | None
 ) -> Iterator[Record]:
+    from edgecount_runtime.video_counter import count_video  # one picture should not wait for it
+
     drawing = drawings.path_for(item.name, ".mp4") if drawings else None
     frames, is_live = read_frames(item.source, capture, pool.model.threads), item.source.is_live
-
-    def predict(model: Predictor, current: VideoFrame) -> tuple[VideoFrame, Result]:
-        result = model(current.frame)
-        return current._replace(frame=annotate(current.frame, result)) if drawing else current, result
 
     with ExitStack() as stack:
         add_frame, failure = None, None
         try:
-            for current, result in pool.map(predict, frames, alone=is_live):
+            for current, result in count_video(pool, frames, capture.full_pass_every, alone=is_live):
                 try:
                     if drawing:
                         add_frame = add_frame or stack.enter_context(writing_video(drawing, current))
-                        add_frame(current.frame, current.seconds)
+                        add_frame(annotate(current.frame, result), current.seconds)
                 except OSError as error:  # the results go on without their drawing
                     drawing, failure = None, error
                 yield Record(

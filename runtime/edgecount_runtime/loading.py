@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.errors import EdgecountError, EngineError, ModelError
-from edgecount_runtime.hardware.cores import placement
+from edgecount_runtime.hardware.cores import placement, spare_cpus
 from edgecount_runtime.hardware.cpu import Cpu
 from edgecount_runtime.model.card import PRECISIONS
 from edgecount_runtime.model.file import ModelFile, is_model_file, open_model_file
@@ -68,6 +68,7 @@ def load_predictor(
         except (EngineError, ModelError) as error:
             failures[str(error)] = error
             continue
+        predictor.spare_cpus = [] if threads else spare_cpus(predictor.cpus)
         for failure in failures:
             log.warning("%s; using %s", failure, file.path.name)
         return predictor

@@ -1,6 +1,8 @@
 """An exported file on an engine: call it with a frame or a path."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +25,8 @@ class Predictor:
         file.check_whole()
         self.path, self.card, self.engine = file.path, file.card, file.engine
         self.threads, self.cpus = threads, cpus
+        self.spare_cpus: list[int] = []
+        """Slower cores that may take a frame each, when there are many."""
         self._lazy_session = _LazySession(file.path.absolute(), file.card.weights_id, threads)
         with running_on(cpus):
             self.session = ENGINES[file.engine].open(file.path, threads, careful=file.card.careful)
@@ -42,9 +46,15 @@ class Predictor:
         Example:
             >>> edgecount.load()("platform.jpg").count
         """
+        with self.turn() as model:
+            frame = model.decode(image) if isinstance(image, str | os.PathLike) else image
+            return model.postprocess(model.network(model.preprocess(frame)))
+
+    @contextmanager
+    def turn(self) -> Iterator["Predictor"]:
+        """The model to run one frame on, with this thread on its cores."""
         with running_on(self.cpus):
-            frame = self.decode(image) if isinstance(image, str | os.PathLike) else image
-            return self.postprocess(self.network(self.preprocess(frame)))
+            yield self
 
     def adjusted(self, threshold: float | None = None, min_size: int | None = None) -> "Predictor":
         """The same detector, with another least score or least side of a box."""

@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 
@@ -6,7 +7,8 @@ import edgecount
 from edgecount_runtime.hardware import cores
 from edgecount_runtime.hardware.cores import core_sets
 from edgecount_runtime.hardware.cpu import Cpu
-from support import write_tree
+from edgecount_runtime.pool import PredictorPool, shared_by
+from support import DEADLINE, write_tree
 
 # For each core: its part number, its capacity and its top clock in kHz.
 RK3399 = [("0xd03", 381, 1416000)] * 4 + [("0xd08", 1024, 1800000)] * 2
@@ -62,16 +64,44 @@ def test_an_rk3399_is_recognised_in_a_container_too(tmp_path, chip, compatible, 
     assert Cpu.detect(board(tmp_path, chip, compatible=compatible)).is_rk3399 is wanted
 
 
-def test_a_model_runs_on_the_big_cores_and_leaves_its_caller_free(tmp_path, monkeypatch, frame):
+@pytest.fixture
+def big(tmp_path, monkeypatch):
+    """The number of this machine's one big core. The others are made out to be little."""
     allowed = os.sched_getaffinity(0)
     if len(allowed) < 2:
         pytest.skip("needs two CPUs")
     big = max(allowed)
     files = {f"sys/devices/system/cpu/cpu{cpu}/cpu_capacity": 1024 if cpu == big else 381 for cpu in allowed}
     monkeypatch.setattr(cores, "core_sets", lambda: core_sets(root=write_tree(tmp_path, files)))
-    model, seen = edgecount.load("mcnet"), []
+    return big
+
+
+def test_a_model_runs_on_the_big_cores_and_leaves_its_caller_free(big, frame):
+    model, seen, allowed = edgecount.load("mcnet"), [], os.sched_getaffinity(0)
     network = model.network
     model.network = lambda pixels: seen.append(os.sched_getaffinity(0)) or network(pixels)
     model(frame)
     assert (model.threads, seen, os.sched_getaffinity(0)) == (1, [{big}], allowed)
     assert edgecount.load("mcnet", threads=2).cpus is None
+
+
+def test_many_frames_take_the_little_cores_too_and_one_frame_does_not(big):
+    both = threading.Barrier(2)
+
+    def cpus(model, wait):
+        if wait:
+            both.wait(DEADLINE)
+        return os.sched_getaffinity(0)
+
+    pool = PredictorPool(edgecount.load("mcnet"))
+    assert sorted(big in used for used in pool.map(cpus, [True, True])) == [False, True]
+    assert list(pool.map(cpus, [False])) == list(pool.map(cpus, [False], alone=True)) == [{big}]
+    assert list(PredictorPool(edgecount.load("mcnet", threads=1)).map(cpus, [False] * 9)) == [{big}] * 9
+
+
+def test_a_second_camera_gets_a_little_core_while_the_big_one_is_busy(big):
+    shared = shared_by(2, edgecount.load("mcnet"))
+    with shared.turn() as first, shared.turn() as second:
+        assert (first.cpus, big in second.cpus) == ([big], False)
+    with shared.turn() as again:
+        assert again is first

@@ -12,6 +12,9 @@ DEFAULT_CORES = "default"
 """The set that a model uses unless told otherwise: the big cores, up to `MAX_DEFAULT_THREADS`."""
 MAX_DEFAULT_THREADS = 4
 
+Place = list[int] | None
+"""The CPUs that a thread is kept on; None where any will do."""
+
 # Equal cores can differ a little in their top clocks.
 _SAME_KIND = 0.9
 
@@ -41,8 +44,8 @@ def core_sets(allowed: Set[int] | None = None, root: Path = Path("/")) -> dict[s
     }
 
 
-def placement(threads: int | None, cores: str = DEFAULT_CORES) -> tuple[int, list[int] | None]:
-    """How many threads to run, and the CPUs to keep them on; None where any allowed CPU will do."""
+def placement(threads: int | None, cores: str = DEFAULT_CORES) -> tuple[int, Place]:
+    """How many threads to run, and where."""
     sets = core_sets()
     if threads or cores == DEFAULT_CORES or not sets.get(cores):
         threads, cpus = threads or len(sets[DEFAULT_CORES]), sets["big"]
@@ -51,8 +54,19 @@ def placement(threads: int | None, cores: str = DEFAULT_CORES) -> tuple[int, lis
     return threads, cpus if threads <= len(cpus) < len(sets["all"]) else None
 
 
+def spare_cpus(used: Place) -> list[int]:
+    """The little cores that a model on these leaves idle. With many frames, each can take one."""
+    return [cpu for cpu in core_sets()["little"] if used and cpu not in used][:MAX_DEFAULT_THREADS]
+
+
+def place_for_each_core() -> list[Place]:
+    """The big ones first. A thread is kept on its kind of core, and the kernel chooses among those."""
+    sets = core_sets()
+    return [cpus if sets["little"] else None for cpus in (sets["big"], sets["little"]) for _ in cpus]
+
+
 @contextmanager
-def running_on(cpus: list[int] | None) -> Iterator[None]:
+def running_on(cpus: Place) -> Iterator[None]:
     """Keep this thread on `cpus` for a while. Threads that it starts meanwhile stay there."""
     before = os.sched_getaffinity(0) if cpus else set()
     # The caller may have confined this thread since the model was loaded.

@@ -4,6 +4,7 @@ The first look is at about width × height. Coarser looks at the whole frame add
 large for it. If the frame was shrunk for it, closer looks recount the parts with small heads.
 """
 
+from collections.abc import Callable
 from typing import Annotated, ClassVar, NamedTuple
 
 import cv2
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgecount_runtime.engines import OUTPUT, Outputs, Session
+from edgecount_runtime.inference.cells import Box, Cells
 from edgecount_runtime.inference.heads import FAINT_HEADS, HEADS, SIZE, Heads, find_heads
 from edgecount_runtime.inference.tiling import Density, Tiles, run_in_tiles
 from edgecount_runtime.inference.zooming import SMALLEST_GAIN, boxes_around, pool
@@ -33,12 +35,16 @@ FAINT = 0.3
 """The share of `threshold` from which a peak is a faint head."""
 
 
-class _Look(NamedTuple):
+class Look(NamedTuple):
     """The network's maps of a frame at one scale."""
 
     density: Density
     log_size: Density
     scale: float
+
+
+LookCloser = Callable[[Box, Box], Look]
+"""Gives the closer look at a part of the frame, from its cells in the first look and its pixels."""
 
 
 class Scales(Tiles, frozen=True, tag="scales"):
@@ -62,25 +68,48 @@ class Scales(Tiles, frozen=True, tag="scales"):
 
     def feed(self, run: Session, fitted: Frame) -> Outputs:
         size = fitted.shape[:2]
-        looks = [self._look(run, fitted, self.first_scale(*size))]
-        while min(size) * looks[-1].scale > 2.5 * self.largest_head:
-            looks.append(self._look(run, fitted, looks[-1].scale / COARSER))
+        looks = [self.look(run, fitted, scale) for scale in self.whole_scales(size)]
+        if not self.looks_closer(size):
+            return self.combine(looks, size)
+        wanted, scale = self.needing_closer_look(looks[0]), self.closer_scale(size)
+        return self.combine(looks, size, (wanted, lambda _, pixels: self.look(run, fitted[pixels], scale)))
+
+    def whole_scales(self, size: tuple[int, ...]) -> list[float]:
+        """Of the first look and the coarser ones."""
+        scales = [self.first_scale(*size)]
+        while min(size) * scales[-1] > 2.5 * self.largest_head:
+            scales.append(scales[-1] / COARSER)
+        return scales
+
+    def looks_closer(self, size: tuple[int, ...]) -> bool:
+        return self.first_scale(*size) * SMALLEST_GAIN < 1
+
+    def closer_scale(self, size: tuple[int, ...]) -> float:
+        return max(1, CLOSER * self.fitting_scale(*size))
+
+    def needing_closer_look(self, first: Look) -> Cells:
+        return in_window(first.density * (first.log_size < np.log(self.small_head)), TRACE_WINDOW) > TRACE
+
+    def combine(
+        self, looks: list[Look], size: tuple[int, ...], closer: tuple[Cells, LookCloser] | None = None
+    ) -> Outputs:
+        """The people of a frame of this size. `closer` is where to look closer, and how."""
         first, *coarser = looks
         found = self._people(_confirmed(first, coarser[0]) if coarser else first, size)
-        if first.scale * SMALLEST_GAIN < 1:
+        if closer:
             # A frame that was enlarged before it came has no more to show, and its blur hides people.
-            found = max(self._look_closer(run, fitted, first, found), found, key=_Found.total)
+            found = max(self._look_closer(found, size, *closer), found, key=_Found.total)
         for look in coarser:
-            large = self._sure(self._heads(look, size), 0.85 * self.largest_head / COARSER / look.scale)
+            large = self._sure(self.heads(look, size), 0.85 * self.largest_head / COARSER / look.scale)
             found = found.with_heads(large, size)
         is_sure = found.heads[:, 3] >= self.threshold
         return {OUTPUT: found.density(size), HEADS: found.heads[is_sure], FAINT_HEADS: found.heads[~is_sure]}
 
-    def _look(self, run: Session, frame: Frame, scale: float) -> _Look:
+    def look(self, run: Session, frame: Frame, scale: float) -> Look:
         maps = run_in_tiles(run, frame, self, scale)
-        return _Look(maps[OUTPUT], maps[SIZE], scale)
+        return Look(maps[OUTPUT], maps[SIZE], scale)
 
-    def _heads(self, look: _Look, size: tuple[int, ...]) -> Heads:
+    def heads(self, look: Look, size: tuple[int, ...]) -> Heads:
         """Faint ones too, in the pixels of a frame of this size."""
         heads = find_heads(look.density, look.log_size, self.cell)
         down, across = np.divide(size, look.density.shape) / self.cell
@@ -90,40 +119,39 @@ class Scales(Tiles, frozen=True, tag="scales"):
     def _sure(self, heads: Heads, least_side: float) -> Heads:
         return heads[(heads[:, 2] >= least_side) & (heads[:, 3] >= self.threshold)]
 
-    def _people(self, look: _Look, size: tuple[int, ...]) -> "_Found":
-        heads = self._heads(look, size)
+    def _people(self, look: Look, size: tuple[int, ...]) -> "_Found":
+        heads = self.heads(look, size)
         # The share rises with the crowding, so a count does not jump as a crowd grows.
-        summed = np.clip(_in_window(look.density, WINDOW) / self.crowded - 1, 0, 1)
-        apart = (1 - summed[_cells(heads, summed.shape, size)]) * (heads[:, 3] >= self.threshold)
+        summed = np.clip(in_window(look.density, WINDOW) / self.crowded - 1, 0, 1)
+        apart = (1 - summed[cells_of(heads, summed.shape, size)]) * (heads[:, 3] >= self.threshold)
         return _Found(look.density * summed, heads, apart.astype(np.float32))
 
-    def _look_closer(self, run: Session, frame: Frame, first: _Look, found: "_Found") -> "_Found":
-        size, density = frame.shape[:2], first.density
-        scale = max(1, CLOSER * self.fitting_scale(*size))
-        wanted = _in_window(density * (first.log_size < np.log(self.small_head)), TRACE_WINDOW) > TRACE
-        cell, recounted = np.divide(size, density.shape), wanted.copy()
-        large = self._sure(found.heads, 0.85 * self.largest_head / scale)
+    def _look_closer(
+        self, found: "_Found", size: tuple[int, ...], recounted: Cells, look_closer: LookCloser
+    ) -> "_Found":
+        cell, wanted = np.divide(size, recounted.shape), recounted.copy()
+        large = self._sure(found.heads, 0.85 * self.largest_head / self.closer_scale(size))
         for left, top, width, height in boxes_around(wanted, self) if wanted.any() else ():
             cells = np.s_[top : top + height, left : left + width]
             inside = np.zeros_like(wanted)
             inside[cells], wanted[cells] = wanted[cells], False  # boxes can overlap
             start = np.floor(cell * (top, left)).astype(int)
-            stop = np.ceil(cell * (top + height, left + width)).astype(int)
-            part = frame[tuple(map(slice, start, stop))]
-            closer = self._people(self._look(run, part, scale), part.shape[:2])
+            stop = np.minimum(np.ceil(cell * (top + height, left + width)).astype(int), size)
+            pixels = np.s_[start[0] : stop[0], start[1] : stop[1]]
+            closer = self._people(look_closer(cells, pixels), tuple(stop - start))
             closer.heads[:, :2] += start[::-1]
-            crowd = np.zeros_like(density)
+            crowd = np.zeros(wanted.shape, np.float32)
             crowd[cells] = pool(closer.crowd, width, height)
             found = found.replaced(inside, closer._replace(crowd=crowd), size)
-        return found.with_heads(large[recounted[_cells(large, density.shape, size)]], size)
+        return found.with_heads(large[recounted[cells_of(large, wanted.shape, size)]], size)
 
 
-def _confirmed(look: _Look, coarser: _Look) -> _Look:
+def _confirmed(look: Look, coarser: Look) -> Look:
     """A real crowd shows at a coarser scale too, if its heads are large enough. Rows of seats seldom do."""
     is_large = look.log_size > np.log(SEEN_COARSELY)
     ratio = coarser.density.size / look.density.size
-    coarse = _in_window(cv2.resize(coarser.density, look.density.shape[::-1]) * ratio, WINDOW)
-    share = np.minimum(1, (5 * coarse + 2) / (_in_window(look.density * is_large, WINDOW) + 1e-3))
+    coarse = in_window(cv2.resize(coarser.density, look.density.shape[::-1]) * ratio, WINDOW)
+    share = np.minimum(1, (5 * coarse + 2) / (in_window(look.density * is_large, WINDOW) + 1e-3))
     return look._replace(density=np.where(is_large, look.density * share**3, look.density))
 
 
@@ -135,9 +163,9 @@ class _Found(NamedTuple):
     people: NDArray[np.float32]
     """For each head, as far as the map does not hold them."""
 
-    def replaced(self, inside: NDArray[np.bool_], other: "_Found", size: tuple[int, ...]) -> "_Found":
-        kept = ~inside[_cells(self.heads, inside.shape, size)]
-        taken = inside[_cells(other.heads, inside.shape, size)]
+    def replaced(self, inside: Cells, other: "_Found", size: tuple[int, ...]) -> "_Found":
+        kept = ~inside[cells_of(self.heads, inside.shape, size)]
+        taken = inside[cells_of(other.heads, inside.shape, size)]
         return _Found(
             np.where(inside, other.crowd, self.crowd),
             np.concatenate([self.heads[kept], other.heads[taken]]),
@@ -149,7 +177,7 @@ class _Found(NamedTuple):
         if not len(large):
             return self
         covered = np.zeros(self.crowd.shape, np.uint8)
-        for row, column, side in zip(*_cells(large, covered.shape, size), large[:, 2], strict=True):
+        for row, column, side in zip(*cells_of(large, covered.shape, size), large[:, 2], strict=True):
             radius = round(0.5 * float(side) * len(covered) / size[0])
             cv2.circle(covered, (int(column), int(row)), radius, [1], cv2.FILLED)
         alone = _Found(np.zeros_like(self.crowd), large, np.ones(len(large), np.float32))
@@ -160,16 +188,16 @@ class _Found(NamedTuple):
 
     def density(self, size: tuple[int, ...]) -> Density:
         whole = self.crowd.astype(np.float32)
-        np.add.at(whole, _cells(self.heads, whole.shape, size), self.people)
+        np.add.at(whole, cells_of(self.heads, whole.shape, size), self.people)
         return whole
 
 
-def _in_window(density: Density, side: int) -> Density:
+def in_window(density: Density, side: int) -> Density:
     summed = cv2.boxFilter(density, -1, (side, side), normalize=False, borderType=cv2.BORDER_CONSTANT)
     return np.asarray(summed)
 
 
-def _cells(heads: Heads, grid: tuple[int, ...], size: tuple[int, ...]) -> tuple[NDArray[np.intp], ...]:
+def cells_of(heads: Heads, grid: tuple[int, ...], size: tuple[int, ...]) -> tuple[NDArray[np.intp], ...]:
     """The heads' rows and columns in a grid over a frame of this size."""
     cells = (heads[:, 1::-1] * np.divide(grid, size)).astype(np.intp)
     return tuple(np.minimum(cells, np.subtract(grid, 1)).T)

@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 from edgecount_runtime.errors import InputError, LoginError
 from edgecount_runtime.live.camera_meter import CameraMeter, blank_reading
+from edgecount_runtime.live.pace import Pace
 from edgecount_runtime.live.site import Camera
+from edgecount_runtime.media.capture import DEFAULT_RATE
 from edgecount_runtime.media.sources import read_frames
 from edgecount_runtime.media.video import VideoFrame
 from edgecount_runtime.outputs.output import Reading
@@ -20,28 +22,45 @@ LOGIN_RETRY_SECONDS = 60, 240, 960, 1800
 
 _STEADY_SECONDS = 10
 """A connection that lasts so long starts the back-off afresh."""
-_SLOW_RATE, _TIMED_FRAMES = 2.5, 30
+_SLOW_RATE = 2.5
+_OVERLOADED = "%s: this machine cannot keep up, and counts %.1f of %g frames a second"
+
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
 
 def read_camera(camera: Camera, model: Predictor) -> Iterator[Reading]:
     """A reading for each frame and each failure. A file ends; a live source is tried for ever."""
-    meter, times, warned = CameraMeter(camera, model), deque[float](maxlen=_TIMED_FRAMES), False
-    for current in _live_frames(camera) if camera.source.is_live else _file_frames(camera, model.threads):
+    meter, pace, warned = CameraMeter(camera, model), Pace(), False
+    frames = _live_frames(camera) if camera.source.is_live else _file_frames(camera, model.threads)
+    for current, decoding_seconds in _with_cpu_seconds(frames):
         if isinstance(current, InputError):
             meter.interrupt()
-            times.clear()
+            pace = Pace()
             yield replace(blank_reading(camera, "lost"), error=str(current))
             continue
-        yield meter.read(current.frame, current.number, current.seconds)
-        times.append(current.seconds)
-        if camera.follows_people and not warned and len(times) == _TIMED_FRAMES:
-            rate = (len(times) - 1) / (times[-1] - times[0])
-            if warned := rate < _SLOW_RATE:
-                log.warning(
-                    "%s: at %.1f frames a second, people who walk are lost track of", camera.name, rate
-                )
+        start, was_overloaded, wanted = time.monotonic(), pace.overloaded, camera.rate or DEFAULT_RATE
+        reading = meter.read(current.frame, current.number, current.seconds)
+        pace.add(current.seconds, decoding_seconds + time.monotonic() - start, wanted)
+        if reading.live:
+            reading = replace(reading, rate=pace.rate, overloaded=pace.overloaded)
+        yield reading
+        if reading.overloaded and not was_overloaded:
+            log.warning(_OVERLOADED, camera.name, pace.rate, wanted)
+        if camera.follows_people and not warned and pace.is_settled and (pace.rate or 0) < _SLOW_RATE:
+            warned = True
+            log.warning(
+                "%s: at %.1f frames a second, people who walk are lost track of", camera.name, pace.rate
+            )
+
+
+def _with_cpu_seconds(items: Iterator[T]) -> Iterator[tuple[T, float]]:
+    """Each, and the work of making it. Waiting for it is left out."""
+    start = time.thread_time()
+    for item in items:
+        yield item, time.thread_time() - start
+        start = time.thread_time()
 
 
 def _live_frames(camera: Camera) -> Iterator[VideoFrame | InputError]:

@@ -140,7 +140,10 @@ def check_frame(frame: object) -> Frame:
 
 def rescale(frame: Frame, scale: float, step: int = 1) -> Frame:
     """Scale a frame, to the nearest whole steps, without skipping any of its pixels."""
-    height, width = (whole_steps(side * scale, step) for side in frame.shape[:2])
+    return resize(frame, *(whole_steps(side * scale, step) for side in frame.shape[:2]))
+
+
+def resize(frame: Frame, height: int, width: int) -> Frame:
     # Halving averages four pixels, many times faster than INTER_AREA does at other scales.
     while frame.shape[0] > 2 * height and frame.shape[1] > 2 * width:
         frame = cv2.resize(frame, (frame.shape[1] // 2, frame.shape[0] // 2), interpolation=cv2.INTER_LINEAR)

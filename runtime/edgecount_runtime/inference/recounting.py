@@ -1,0 +1,172 @@
+"""The `scales` rule for a camera's frames: its maps are kept, and renewed only where the frame changes.
+
+A frame takes three steps. `plan` and `join` go in the frames' order, and `look`, which runs the network, on
+any thread at any time. So several frames can be under way, and give just what they give one by one.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgecount_runtime.engines import Outputs, Session
+from edgecount_runtime.inference.cells import Box, Cells, Margin, grown, regridded
+from edgecount_runtime.inference.changes import Changes
+from edgecount_runtime.inference.heads import HEADS
+from edgecount_runtime.inference.needs import Needs, SmallHeads, Unrest
+from edgecount_runtime.inference.patches import look_at
+from edgecount_runtime.inference.scales import CLOSER, Look, Scales
+from edgecount_runtime.inference.zooming import pool
+from edgecount_runtime.media.images import Frame
+
+AHEAD = 8
+"""The most frames that may be planned and not yet joined. A plan uses only what was learnt before them."""
+MOST_CHANGED = 0.5
+"""When a larger share of the cells changes, the light is another or the camera was moved."""
+REACH, COARSE_REACH = Margin(2, 1, 1), Margin(1, 1, 1)
+"""How far around a change is counted again."""
+CONTEXT, COARSE_CONTEXT = Margin(3, 6, 3), Margin(2, 3, 2)
+"""What the network is shown around that. It knows a head by the body under it."""
+
+
+class Plan(NamedTuple):
+    frame: Frame
+    seconds: float
+    changes: tuple[Cells, Needs] | None = None
+    """None for a full pass."""
+
+
+class Renewal(NamedTuple):
+    """A look, and the cells that it answers for."""
+
+    look: Look
+    cells: Cells
+
+    def onto(self, old: Look) -> Look:
+        density, log_size = (np.where(self.cells, *maps) for maps in zip(self.look[:2], old[:2], strict=True))
+        return Look(density, log_size, old.scale)
+
+
+class Closer(NamedTuple):
+    """The closer looks as one, on a grid that is `CLOSER` times as fine as the first look's."""
+
+    look: Look
+    known: Cells
+    """The first look's cells that had one."""
+
+    def of(self, cells: Box, _: Box) -> Look:
+        return Look(self.look.density[_finer(cells)], self.look.log_size[_finer(cells)], self.look.scale)
+
+    def onto(self, old: "Closer", cells: Cells) -> "Closer":
+        look = Renewal(self.look, regridded(cells, self.look.density.shape)).onto(old.look)
+        return Closer(look, np.where(cells, self.known, old.known))
+
+
+class FullPass(NamedTuple):
+    looks: list[Look]
+    closer: Closer | None
+    outputs: Outputs
+
+
+class Recount(NamedTuple):
+    renewals: list[Renewal]
+    closer: Closer | None
+
+
+Seen = FullPass | Recount | None
+"""None if nothing has changed."""
+
+
+class Recounter:
+    """For the frames of one camera, which may change their size."""
+
+    def __init__(self, rule: Scales, full_pass_every: float) -> None:
+        self._rule, self._full_pass_every = rule, full_pass_every
+        self._size: tuple[int, ...] = ()
+        self._learnt: deque[Cells | None] = deque([None] * AHEAD)
+        self._small_heads = SmallHeads(rule, (0, 0))
+
+    def plan(self, frame: Frame, seconds: float) -> Plan:
+        size, learnt = frame.shape[:2], self._learnt.popleft()
+        grid = self._grid(size, self._rule.first_scale(*size))
+        changed = self._changes.take(frame) if size == self._size else None
+        if changed is None or changed.mean() > MOST_CHANGED:
+            self._size, self._unrest = size, Unrest(grid)
+        elif 0 <= seconds - self._passed < self._full_pass_every:
+            small_heads = learnt if learnt is not None and learnt.shape == grid else np.zeros(grid, bool)
+            return Plan(frame, seconds, (changed, Needs(self._unrest.stirred(changed, seconds), small_heads)))
+        self._changes: Changes = Changes(frame, grid)
+        self._passed: float = seconds
+        return Plan(frame, seconds)
+
+    def look(self, run: Session, plan: Plan) -> Seen:
+        if not plan.changes:
+            return self._full_pass(run, plan.frame)
+        return self._recount(run, plan.frame, *plan.changes) if plan.changes[0].any() else None
+
+    def join(self, plan: Plan, seen: Seen) -> Outputs:
+        """What the rule gives for the frame. After a full pass, just what it gives for a single picture."""
+        size = plan.frame.shape[:2]
+        if isinstance(seen, FullPass):
+            self._looks, self._closer, self._outputs = seen
+        elif seen:
+            self._renew(seen, size)
+        if self._small_heads.places.shape != (grid := self._looks[0].density.shape):
+            self._small_heads = SmallHeads(self._rule, grid)
+        if seen and len(self._looks) > 1:
+            self._small_heads.learn(self._outputs[HEADS], self._looks, size, plan.seconds)
+        self._learnt.append(self._small_heads.places)
+        return {name: array.copy() for name, array in self._outputs.items()}
+
+    def _full_pass(self, run: Session, frame: Frame) -> FullPass:
+        rule, size = self._rule, frame.shape[:2]
+        looks = [rule.look(run, frame, scale) for scale in rule.whole_scales(size)]
+        if not rule.looks_closer(size):
+            return FullPass(looks, None, rule.combine(looks, size))
+        wanted = rule.needing_closer_look(looks[0])
+        density, log_size = np.zeros((2, *np.multiply(CLOSER, wanted.shape)), np.float32)
+
+        def look_closer(cells: Box, pixels: Box) -> Look:
+            look, box = rule.look(run, frame[pixels], rule.closer_scale(size)), _finer(cells)
+            rows, columns = density[box].shape  # the part was stretched to whole steps
+            density[box] = pool(look.density, columns, rows)
+            log_size[box] = cv2.resize(look.log_size, (columns, rows))
+            return look
+
+        outputs = rule.combine(looks, size, (wanted, look_closer))
+        return FullPass(looks, Closer(Look(density, log_size, rule.closer_scale(size)), wanted), outputs)
+
+    def _recount(self, run: Session, frame: Frame, changed: Cells, needs: Needs) -> Recount:
+        rule, size, coarser = self._rule, frame.shape[:2], []
+        first_scale, *coarser_scales = rule.whole_scales(size)
+        for scale in coarser_scales:
+            cells = grown(regridded(changed, self._grid(size, scale)), COARSE_REACH)
+            coarser.append(Renewal(look_at(run, frame, rule, scale, cells, COARSE_CONTEXT), cells))
+        cells = wanted = grown(changed, REACH)
+        if coarser:
+            wanted = cells & needs.first_look(rule, [one.look for one in coarser], size, REACH)
+        first = look_at(run, frame, rule, first_scale, wanted, CONTEXT)
+        renewals = [Renewal(first, cells), *coarser]
+        if not rule.looks_closer(size):
+            return Recount(renewals, None)
+        wanted = cells & rule.needing_closer_look(first)
+        finer = regridded(wanted, tuple(CLOSER * side for side in wanted.shape))
+        closer = look_at(run, frame, rule, rule.closer_scale(size), finer, CONTEXT)
+        return Recount(renewals, Closer(closer, wanted))
+
+    def _renew(self, seen: Recount, size: tuple[int, ...]) -> None:
+        self._looks = [new.onto(old) for new, old in zip(seen.renewals, self._looks, strict=True)]
+        closer = None
+        if seen.closer and self._closer:
+            self._closer = seen.closer.onto(self._closer, seen.renewals[0].cells)
+            closer = self._rule.needing_closer_look(self._looks[0]) & self._closer.known, self._closer.of
+        self._outputs = self._rule.combine(self._looks, size, closer)
+
+    def _grid(self, size: tuple[int, ...], scale: float) -> tuple[int, ...]:
+        return tuple(side // self._rule.cell for side in self._rule.input_size(*np.multiply(size, scale)))
+
+
+def _finer(cells: Box) -> Box:
+    rows, columns = (slice(CLOSER * span.start, CLOSER * span.stop) for span in cells)
+    return rows, columns
