@@ -223,7 +223,7 @@ def test_the_commands_run_a_users_counter_in_int8_and_export_needs_no_torch(cli,
     scores = json.loads(cli("eval", "--model", "out", "--data", frames, "--format", "json").stdout)
     counts = [network(fed(cv2.imread(f"frames/{n}.png")))[1].sum().item() - 2 * n for n in range(1, 9)]
     assert scores["mae"] == pytest.approx(np.abs(counts).mean(), rel=1e-3)
-    watched = cli("watch", write_video("clip.mp4", 3), "--model", "out", "--format", "jsonl")
+    watched = run(*EDGECOUNT, "watch", write_video("clip.mp4", 3), "--model", "out", "--format", "jsonl")
     assert [record["count"] > 0 for record in records(watched.stdout)] == [True] * 3
 
 

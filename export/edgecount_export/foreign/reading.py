@@ -68,6 +68,9 @@ def _read_external(tensor: TensorProto, path: Path) -> None:
             path,
             f"keeps weights in {place}, which must be a whole, plain file in its folder: {describe(error)}",
         ) from error
+    # Whatever onnx's version, no engine must go looking for the file again.
+    tensor.data_location = TensorProto.DEFAULT
+    tensor.ClearField("external_data")
 
 
 def _widen(model: onnx.ModelProto) -> None:
