@@ -124,6 +124,20 @@ def test_a_module_gives_its_scores_and_is_left_as_it_was():
     assert_scores(network.eval())
 
 
+def test_a_classifier_keeps_its_scores_in_int8():
+    network = classifier("test_resnet")
+    for name, weights in network.named_parameters():
+        if "bn" in name and name.endswith("weight"):  # timm starts with each block switched off
+            weights.data.clamp_(min=0.3)
+    frames = write_dotted_frames(Path("frames"), 8, (96, 64))
+    edgecount.export(save(network), "out", **LEVELS, calibrate=frames)
+    for frame in FRAME, cv2.imread("frames/8.png"):
+        wanted = dict(zip(LEVELS["labels"], network(fed(frame)).softmax(1)[0].tolist(), strict=True))
+        assert 0.1 < max(wanted.values()) - min(wanted.values()) < 0.98
+        for result in on_each_engine(frame, "int8"):
+            assert result.scores == pytest.approx(wanted, abs=0.05)
+
+
 def test_probabilities_are_kept_and_classes_of_one_level_add_up():
     torch.manual_seed(0)
     network = nn.Sequential(nn.Conv2d(3, 4, 3), nn.AdaptiveMaxPool2d(1), nn.Softmax(1))
