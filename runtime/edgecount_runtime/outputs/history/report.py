@@ -33,7 +33,7 @@ EVENT_COLUMNS = "time", "event", "camera", "zone", "status", "people"
 
 _TIME_COLUMNS = "start", "time", "peak_time"
 _TEXT_COLUMNS = "camera", "kind", "name", "event", "zone", "status"
-_BLOCK_ROWS = 10_000
+_BLOCK_ROWS = 36_000
 
 
 def tally_blocks(
