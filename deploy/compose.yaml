@@ -5,7 +5,10 @@ services:
     pull_policy: never
     command: [watch, --config, /data/site.toml]
     env_file: secrets.env
-    volumes: ["./config:/data:ro", "history:/home/edgecount"]
+    # For the page to save, user 1000 must own config/ and its site.toml. The volume keeps the history,
+    # and what `docker compose run --rm edgecount bench --save` finds.
+    volumes: ["./config:/data", "history:/home/edgecount"]
+    tmpfs: [/tmp]
     # The history's folder. A container's own time zone is UTC, so set time_zone in site.toml.
     environment: { STATE_DIRECTORY: /home/edgecount }
     # The page stays on the board's own loopback, and MQTT's default topic has the board's name.

@@ -25,7 +25,7 @@ RUN mkdir -p /arm/lists/partial /arm/debs/partial /image/var/lib/dpkg/status.d &
 
 # PyAV bundles code under the GPL: see NOTICE.
 # The libraries come before our source, so that a change to it reuses this layer.
-# Left out: MNN's converter, ONNX Runtime's C library and tools, and NumPy's tests.
+# Left out: MNN's converter, ONNX Runtime's C library and tools, NumPy's tests, and type stubs.
 ENV SITE=/image/usr/local/lib/python3.11/dist-packages
 COPY pyproject.toml /src/
 RUN python3 -c "import tomllib; project = tomllib.load(open('/src/pyproject.toml', 'rb'))['project']; \
@@ -37,6 +37,7 @@ print(*project['dependencies'], *project['optional-dependencies']['live'], sep='
     && rm -rf bin _tools.*.so MNN/tools onnxruntime/capi/libonnxruntime.so* \
         onnxruntime/quantization onnxruntime/tools onnxruntime/transformers \
     && find numpy -type d -name tests -prune -exec rm -rf {} + \
+    && find . -name '*.pyi' -delete \
     && python3 -m compileall -q -s /image -p / /image/usr/lib/python3.11 "$SITE"
 
 COPY . /src/

@@ -1,8 +1,6 @@
 """A model whose answer is known, for the tests of `watch`: each red square is one person."""
 
 import json
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 import cv2
@@ -13,6 +11,7 @@ from edgecount_runtime.inference.scales import Scales
 from edgecount_runtime.inference.tiling import Tiles
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import envelope, seal
+from http_support import get, put
 from scenarios.watch.rig import until
 
 SQUARE = 16
@@ -140,11 +139,8 @@ def page_of(watch):
     return until(lambda: [line for line in watch.log if line.startswith("the page is at")])[0].split()[-1]
 
 
-def get(url, **headers):
-    """The status and the body."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        with opener.open(urllib.request.Request(url, headers=headers)) as response:
-            return response.status, response.read()
-    except urllib.error.HTTPError as error:
-        return error.code, error.read()
+def save_layout(page, **layout):
+    """Give the first camera this layout."""
+    revision = json.loads(get(f"{page}layouts/0.json")[1])["revision"]
+    status, answer = put(f"{page}layouts/0.json", {"revision": revision, "layout": layout})
+    assert status == 200, answer

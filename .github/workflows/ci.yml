@@ -24,7 +24,7 @@ jobs:
       - run: echo "$MAMBA_ROOT_PREFIX/envs/tools/bin" >> "$GITHUB_PATH"
       - run: >
           sudo apt-get update && sudo apt-get install -y --no-install-recommends
-          ffmpeg mosquitto openssh-server prometheus qemu-user qemu-user-static strace
+          ffmpeg mosquitto nginx-light openssh-server prometheus qemu-user qemu-user-static strace
       - run: sudo mkdir -p /run/sshd
       - run: make lint test install-check
       - run: make arm-check

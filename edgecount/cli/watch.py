@@ -35,6 +35,9 @@ if TYPE_CHECKING:
     "--port", type=click.IntRange(0, 65535), help="For SOURCE's page; 0 takes any.  [default: 8780]"
 )
 @click.option("--draw", type=FOLDER, help="Write each recording here, with its zones, lines and trails.")
+@click.option(
+    "--loop", is_flag=True, help="Play recordings at their own speed, again and again, on the page."
+)
 @click.option("--no-history", is_flag=True, help="Keep no history of the live cameras.")
 def watch(
     source: str | None,
@@ -43,6 +46,7 @@ def watch(
     capture: dict[str, Any],
     port: int | None,
     draw: Path | None,
+    loop: bool,
     no_history: bool,
     **loading: Any,
 ) -> None:
@@ -53,8 +57,11 @@ def watch(
         raise click.UsageError("A site file needs --config before it.")
     if config and (capture or port is not None):
         raise click.UsageError("With --config, set the cameras and the port in that file.")
+    if draw and loop:
+        raise click.UsageError("--draw needs a recording to end, and with --loop it never does.")
     with needs_extra("live"):
         from edgecount_runtime.live.monitor import Monitor
+        from edgecount_runtime.live.site import Web
         from edgecount_runtime.live.wiring import open_outputs
 
     site, model = (
@@ -62,12 +69,14 @@ def watch(
     )
     if draw and all(camera.source.is_live for camera in site.cameras):
         raise click.UsageError("--draw is for recordings; no frame of a live camera is ever written.")
+    if loop and not site.web:
+        site.web = Web()
     site.history.enabled &= not no_history
     cv2.setNumThreads(1)  # the cameras' threads already share out the cores
-    monitor = Monitor(site.cameras, model)
+    monitor = Monitor(site.cameras, model, loop)
     for number in signal.SIGTERM, signal.SIGINT:
         signal.signal(number, lambda *_: monitor.stop())
-    with open_outputs(site, config, model.card, output, draw, monitor.stop) as (outputs, states):
+    with open_outputs(site, config, model.card, output, draw, monitor) as (outputs, states):
         status = int(not monitor.run(outputs, states))
     if monitor.unfinished:
         # Python would wait for threads that are inside FFmpeg or an engine, or abort under them.

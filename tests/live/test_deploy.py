@@ -9,6 +9,7 @@ from gpiozero import TrafficLights
 from gpiozero.pins.mock import MockFactory
 
 from edgecount_bench.runners.qemu import IMAGE
+from edgecount_runtime.model.autotune import autotune_path
 from live_support import camera_table, mqtt_table, scene
 from scenarios.watch.rig import until
 from support import ROOT, run, tool
@@ -39,6 +40,15 @@ def test_systemd_accepts_the_unit(tmp_path):
     assert (done.returncode, "edgecount" in done.stderr) == (0, False), done.stderr
 
 
+def test_the_unit_can_write_its_site_file_and_finds_a_saved_tuning_beside_it(monkeypatch):
+    lines = (ROOT / "deploy/edgecount.service").read_text().splitlines()
+    unit = dict(line.split("=", 1) for line in lines if "=" in line and not line.startswith("#"))
+    monkeypatch.setenv(*unit["Environment"].split("="))
+    assert (
+        Path(unit["ExecStart"].split()[-1]).parent == Path(unit["ReadWritePaths"]) == autotune_path().parent
+    )
+
+
 def test_compose_accepts_its_file():
     shutil.copy(ROOT / "deploy/compose.yaml", ".")
     Path("secrets.env").write_text("CAMERA_PASSWORD='a#b'\n")
@@ -47,4 +57,4 @@ def test_compose_accepts_its_file():
     service = json.loads(done.stdout)["services"]["edgecount"]
     assert (service["image"], service["environment"]["CAMERA_PASSWORD"]) == (IMAGE, "a#b")
     writable = [volume["target"] for volume in service["volumes"] if not volume.get("read_only")]
-    assert writable == [service["environment"]["STATE_DIRECTORY"]]
+    assert writable == [str(Path(service["command"][-1]).parent), service["environment"]["STATE_DIRECTORY"]]

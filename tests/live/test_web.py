@@ -1,13 +1,24 @@
 import base64
+import json
 import os
 import re
+from pathlib import Path
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
-from live_support import camera_table, get, halves, line_table, mqtt_table, page_of, people_at, scene
-from scenarios.watch.rig import DEADLINE, free_port, until
+from live_support import (
+    camera_table,
+    film,
+    get,
+    halves,
+    line_table,
+    mqtt_table,
+    page_of,
+    people_at,
+    save_layout,
+    scene,
+)
+from scenarios.watch.rig import Subscriber, Watch, until
 from support import ROOT, run, tool
 
 AWKWARD = '<img src=x onerror="document.title=1">\\\n站'
@@ -64,52 +75,62 @@ def test_a_token_guards_every_path(watch, mjpeg):
     running.next(status="ok")
     basic = base64.b64encode(f"anyone:{TOKEN}".encode()).decode()
     offers = {"": 401, "Bearer é": 401, "Basic !a": 401, f"Bearer {TOKEN}": 200, f"Basic {basic}": 200}
-    for path in "", "state.json", "metrics", "pictures/0.jpg":
+    until(lambda: Path("site.history.sqlite").exists())
+    for path in (
+        "",
+        "state.json",
+        "metrics",
+        "pictures/0.jpg",
+        "layouts/0.toml",
+        "history.csv",
+        "shared/base.css",
+    ):
         assert {offer: get(page_of(running) + path, Authorization=offer)[0] for offer in offers} == offers
 
 
-@pytest.fixture
-def browser():
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--no-proxy-server"]
-        chromium = playwright.chromium.launch(executable_path=tool("chromium"), args=quiet)
-        page = chromium.new_page(http_credentials={"username": "", "password": TOKEN})
-        expect.set_options(timeout=1000 * DEADLINE)
-        yield page
-        chromium.close()
-
-
-def test_the_page_shows_lines_waits_and_alerts(watch, mjpeg, finder, browser):
+def test_a_saved_layout_is_used_at_once_by_every_output(watch, mjpeg, broker, finder, keep):
     mjpeg.picture = lambda: people_at((30, 60))
-    zone = '[[camera.zone]]\nname = "queue"\nwaiting = true\nalert_above = 0\nalert_after = 0'
-    browser.goto(page_of(watch(camera_table(mjpeg.url), zone, line_table(AWKWARD), model=finder)))
-    expect(browser.locator(".lines p")).to_have_text([f"{AWKWARD}: 0 in, 0 out"])
-    expect(browser.locator("li .level")).to_have_text(re.compile(r"low · wait \d+ s, longest \d+ s · alert"))
-    expect(browser.locator("polyline")).to_have_attribute("points", "0.5,1 0.5,0")
+    listener = keep(Subscriber(broker))
+    crowded = '[[camera.zone]]\nname = "old"\nalert_above = 0\nalert_after = 0\n'
+    stays = '[[camera.zone]]\nname = "stays"\nwaiting = true\n'
+    running = watch(camera_table(mjpeg.url), crowded, stays, mqtt_table(broker.port), model=finder)
+    until(lambda: any('"old alert"' in one.text for one in listener.messages))
+    sensors = {one.topic for one in listener.messages if '"name": "old' in one.text}
+    page, old = page_of(running), listener.next("site/events", "alert")
+    until(lambda: running.next(status="ok")["zones"]["stays"]["longest_wait"] >= 1)
 
+    zones = [
+        {"name": "stays", "waiting": True},
+        {"name": "right", "polygon": [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]},
+    ]
+    save_layout(page, zone=zones, line=[{"name": "gate", "points": [[0.5, 1], [0.5, 0]]}])
+    record = running.next(status="ok")
+    assert (set(record["zones"]), record["zones"]["right"]["count"]) == ({"stays", "right"}, 0)
+    assert record["zones"]["stays"]["longest_wait"] >= 1
+    assert json.loads(listener.next("site/events", "clear").text)["zone"] == json.loads(old.text)["zone"]
 
-def test_the_page_in_a_browser(watch, mjpeg, browser):
-    cameras = (
-        camera_table(mjpeg.url),
-        halves(AWKWARD),
-        camera_table(f"http://127.0.0.1:{free_port()}/", AWKWARD),
+    for x in range(30, 160, 10):
+        mjpeg.picture = lambda x=x: people_at((x, 60))
+        running.next(status="ok")
+    until(lambda: running.next(status="ok")["lines"]["gate"]["in"] == 1)
+    moved, everything = [{"name": "gate", "points": [[0.2, 1], [0.2, 0]]}], [[0, 0], [1, 0], [1, 1], [0, 1]]
+    save_layout(page, zone=zones, line=moved, ignore=[everything])
+    record = running.next(status="ok", count=0)
+    assert record["lines"] == record["today"] == {"gate": {"in": 1, "out": 0}}
+    assert (samples(page)["edgecount_line_crossings_total", "door", "in", "gate"], mjpeg.connections) == (
+        1,
+        1,
     )
-    running = watch(*cameras, web='token.env = "TOKEN"', env=os.environ | {"TOKEN": TOKEN})
-    requests, errors = [], []
-    browser.on("request", lambda request: requests.append(request.url))
-    browser.on("pageerror", lambda error: errors.append(error))
-    browser.goto(page := page_of(running))
-    expect(browser.locator("li .level")).to_have_text(["medium · 1.50 per m²", "medium", "unknown"])
-    expect(browser.locator("li .count")).to_have_text(["3", "12", ""])
-    expect(browser.locator("li .name")).to_have_text([AWKWARD, "right", "all"])
-    expect(browser.locator("h2")).to_have_text(["door", f"{AWKWARD} lost"])
-    expect(browser.locator(".light").first).to_have_css("background-color", "rgb(250, 200, 0)")
-    expect(browser.locator("img").first).to_have_js_property("naturalWidth", 192)
-    assert (browser.locator("img").count(), browser.locator("polygon").count()) == (2, 3)
 
-    mjpeg.picture = lambda: scene(5, 0)
-    expect(browser.locator("li").first.locator("rect[data-level=high]").first).to_be_visible()
-    expect(browser.locator("li").first.locator("rect[data-level=medium]").first).to_be_visible()
-    running.close()
-    expect(browser.locator("li .level")).to_have_text(["unknown"] * 3)
-    assert (errors, [url for url in requests if not url.startswith(page)]) == ([], [])
+    listener = keep(Subscriber(broker, "homeassistant/#"))
+    listener.client.publish("homeassistant/status", "online")
+    until(lambda: any('"gate in"' in one.text for one in listener.messages))
+    assert sensors == {one.topic for one in listener.messages if not one.text} != set()
+
+
+def test_a_recording_loops_at_its_own_speed_and_takes_a_layout(keep, counter):
+    running = keep(Watch(film([scene(3, 12)] * 12), "--loop", "--port", 0, "--model", counter.path))
+    save_layout(page_of(running), zone=[{"name": "left", "polygon": [[0, 0], [0.5, 0], [0.5, 1], [0, 1]]}])
+    starts = [running.next(frame=0) for _ in range(2)]
+    assert starts[1]["timestamp"] - starts[0]["timestamp"] >= 1
+    assert (starts[1]["zones"]["left"]["count"], running.stop()) == (3, 0)

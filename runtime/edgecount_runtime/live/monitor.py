@@ -6,25 +6,27 @@ import queue
 import threading
 import time
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from edgecount_runtime.errors import EdgecountError
 from edgecount_runtime.live.camera import read_camera
 from edgecount_runtime.live.camera_meter import blank_reading
 from edgecount_runtime.live.camera_state import CameraState
-from edgecount_runtime.live.site import Camera
+from edgecount_runtime.live.site import Camera, Layout
 from edgecount_runtime.outputs.output import Output, Reading
 from edgecount_runtime.predictor import Predictor
 
 _TICK_SECONDS = 0.25
+_SHORTEST_LOOP_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
 
 class Monitor:
-    def __init__(self, cameras: list[Camera], model: Predictor) -> None:
-        self._cameras, self._model = cameras, model
+    def __init__(self, cameras: list[Camera], model: Predictor, loop: bool = False) -> None:
+        """With `loop`, recordings play at their own speed, again and again."""
+        self._cameras, self._model, self._loop = cameras, model, loop
         self.unfinished = {camera.name for camera in cameras}
         self._outputs: Sequence[Output] = ()
         self._states: Mapping[str, CameraState] = {}
@@ -53,15 +55,38 @@ class Monitor:
             for camera in self._cameras:
                 self._send(blank_reading(camera, "off"))
             self._outputs = ()
-        files = {camera.name for camera in self._cameras if not camera.source.is_live}
+        files = {camera.name for camera in self._cameras if not (camera.source.is_live or self._loop)}
         return not (self._failed or files & self.unfinished)
 
     def stop(self) -> None:
         self._ended.put(None)
 
+    def redraw(self, camera: Camera, layout: Layout) -> None:
+        """Give a running camera other zones, lines and ignored areas."""
+        with self._sending:
+            camera.redraw(layout)
+            for output in self._outputs:
+                output.redraw()
+
+    def _readings(self, camera: Camera) -> Iterator[Reading]:
+        if camera.source.is_live or not self._loop:
+            yield from read_camera(camera, self._model)
+            return
+        while True:
+            start = None
+            for reading in read_camera(camera, self._model):
+                if reading.time is not None:
+                    start = start or time.monotonic() - reading.time
+                    _sleep_until(start + reading.time)
+                yield reading
+            if start is None:  # it has no frame
+                return
+            _sleep_until(start + _SHORTEST_LOOP_SECONDS)
+            yield blank_reading(camera, "off")
+
     def _watch(self, camera: Camera) -> None:
         try:
-            for reading in read_camera(camera, self._model):
+            for reading in self._readings(camera):
                 with self._sending:
                     self._send(reading)
                     self._set_expiry(camera, reading)
@@ -102,3 +127,7 @@ class Monitor:
             reading = self._states[reading.camera].complete(reading)
             for output in self._outputs:
                 output.send(reading)
+
+
+def _sleep_until(moment: float) -> None:
+    time.sleep(max(0, moment - time.monotonic()))

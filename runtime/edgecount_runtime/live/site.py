@@ -13,7 +13,7 @@ from msgspec import Meta, field
 
 from edgecount_runtime.analytics.days import time_zone
 from edgecount_runtime.analytics.lines import Line
-from edgecount_runtime.analytics.polygons import CheckedPolygon, check_polygon
+from edgecount_runtime.analytics.polygons import WHOLE_FRAME, CheckedPolygon, check_polygon
 from edgecount_runtime.analytics.zones import Name, Zone
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.media.address import Address
@@ -42,7 +42,34 @@ TRACKING_RATE, MIN_TRACKING_RATE = 7.0, 1.0
 T = TypeVar("T")
 
 
-class Camera(Capture):
+Zones = Annotated[list[Zone], Meta(min_length=1, max_length=64)]
+Lines = Annotated[list[Line], Meta(max_length=64)]
+Ignore = Annotated[list[CheckedPolygon], Meta(max_length=64)]
+
+
+def _whole_picture() -> list[Zone]:
+    return [Zone("all")]
+
+
+class Layout(Table):
+    """What is drawn on a camera's picture, which is all that the page can change."""
+
+    zones: Zones = field(name="zone", default_factory=_whole_picture)
+    lines: Lines = field(name="line", default_factory=list)
+    ignore: Ignore = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        _check_unique("zone", (zone.name for zone in self.zones))
+        _check_unique("line", (line.name for line in self.lines))
+        for polygon in self.ignore:
+            check_polygon("ignore", polygon)
+
+    @property
+    def follows_people(self) -> bool:
+        return bool(self.lines) or any(zone.waiting for zone in self.zones)
+
+
+class Camera(Capture, dict=True):
     name: Name
     source: Address
     smoothing: Seconds = 2
@@ -52,22 +79,15 @@ class Camera(Capture):
     frozen_after: Seconds = 10
     still_after: Seconds = 0
     stale_after: Annotated[float, Meta(ge=1, le=86_400)] = 5
-    zones: Annotated[list[Zone], Meta(min_length=1, max_length=64)] = field(
-        name="zone", default_factory=lambda: [Zone("all")]
-    )
-    lines: Annotated[list[Line], Meta(max_length=64)] = field(name="line", default_factory=list)
-    ignore: Annotated[list[CheckedPolygon], Meta(max_length=64)] = field(default_factory=list)
+    zones: Zones = field(name="zone", default_factory=_whole_picture)
+    lines: Lines = field(name="line", default_factory=list)
+    ignore: Ignore = field(default_factory=list)
     alert_after: Seconds = 2
 
     def __post_init__(self) -> None:
-        _check_unique("zone", (zone.name for zone in self.zones))
-        _check_unique("line", (line.name for line in self.lines))
-        for polygon in self.ignore:
-            check_polygon("ignore", polygon)
-        if self.follows_people:
-            self.rate = self.rate or (TRACKING_RATE if self.source.is_live else None)
-            if self.rate and self.rate < MIN_TRACKING_RATE:
-                raise ValueError(f"rate: must be at least {MIN_TRACKING_RATE:g} for lines and waiting times")
+        self.own_rate = self.rate
+        """As the user set it. `rate` may be raised for lines and waiting times."""
+        self.redraw(Layout(self.zones, self.lines, self.ignore))
         if self.source.is_url:
             try:
                 self.source.reveal(self.password)
@@ -82,9 +102,21 @@ class Camera(Capture):
         if (self.size or self.fps) and (self.source.is_url or not self.source.is_live):
             raise ValueError(f"{'size' if self.size else 'fps'}: is only for a V4L2 camera")
 
+    def redraw(self, layout: Layout) -> None:
+        """Change it while it runs. Other threads should read `layout`, which is replaced whole."""
+        self.rate, self.layout = self.rate_for(layout), layout
+        self.zones, self.lines, self.ignore = layout.zones, layout.lines, layout.ignore
+
+    def rate_for(self, layout: Layout) -> float | None:
+        if not layout.follows_people:
+            return self.own_rate
+        if self.own_rate and self.own_rate < MIN_TRACKING_RATE:
+            raise ValueError(f"rate: must be at least {MIN_TRACKING_RATE:g} for lines and waiting times")
+        return self.own_rate or (TRACKING_RATE if self.source.is_live else None)
+
     @property
     def follows_people(self) -> bool:
-        return bool(self.lines) or any(zone.waiting for zone in self.zones)
+        return self.layout.follows_people
 
     @property
     def lifetime(self) -> float:
@@ -143,12 +175,14 @@ def read_site(path: Path) -> Site:
 
 def read_tables(path: Path, kind: type[T]) -> T:
     """Paths in the file are taken from its own folder."""
-    text = read_settings(path)
+    return checked(parse_tables(read_settings(path), path), kind, path)
+
+
+def parse_tables(text: str, origin: Path) -> dict[str, Any]:
     try:
-        tables = tomllib.loads(text)
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(path, f"is not valid TOML: {error}") from None
-    return checked(tables, kind, path)
+        raise InputError(origin, f"is not valid TOML: {error}") from None
 
 
 def checked(tables: dict[str, Any], kind: type[T], origin: Path) -> T:
@@ -162,7 +196,7 @@ def checked(tables: dict[str, Any], kind: type[T], origin: Path) -> T:
     try:
         return msgspec.convert(tables, kind, dec_hook=convert)
     except msgspec.ValidationError as error:
-        raise InputError(origin, _key_first(str(error))) from None
+        raise InputError(origin, key_first(str(error))) from None
 
 
 def check_model(site: Site, card: Card, path: Path) -> None:
@@ -171,12 +205,17 @@ def check_model(site: Site, card: Card, path: Path) -> None:
             raise InputError(path, f"camera {number}, {problem}")
 
 
-def unmet_needs(camera: Camera, card: Card) -> Iterator[str]:
+def unmet_needs(camera: Camera | Layout, card: Card) -> Iterator[str]:
     """The settings that would do nothing with this model."""
     no_heads = f"needs a model that finds heads, and this {card.name} does not"
+    no_map = f"needs a model that says where people are, and {card.name} gives only their number"
+    if camera.ignore and not card.has_map:
+        yield f"ignore: {no_map}"
     if camera.lines and not card.input.finds_heads:
         yield f"line: {no_heads}"
     for number, zone in enumerate(camera.zones, 1):
+        if zone.polygon != WHOLE_FRAME and not card.has_map:
+            yield f"zone {number}, polygon: {no_map}"
         if zone.waiting and not card.input.finds_heads:
             yield f"zone {number}, waiting: {no_heads}"
         for key in "thresholds", "area", "alert_above":
@@ -184,7 +223,7 @@ def unmet_needs(camera: Camera, card: Card) -> Iterator[str]:
                 yield f"zone {number}, {key}: needs a model that counts, and {card.name} does not"
 
 
-def _key_first(message: str) -> str:
+def key_first(message: str) -> str:
     """msgspec ends with a path like `$.camera[0].rate`. People count tables from 1."""
     cause, _, path = message.partition(" - at `$.")
     cause = cause.replace("Object contains unknown field", "unknown key").replace(" | null", "")

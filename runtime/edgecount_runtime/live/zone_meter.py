@@ -11,7 +11,7 @@ from edgecount_runtime.results import LevelResult, Result
 
 class ZoneMeter:
     def __init__(self, zone: Zone, camera: Camera, model: Predictor) -> None:
-        self._zone, self._camera, self._model = zone, camera, model
+        self.zone, self._camera, self._model = zone, camera, model
         self._count = ZoneCounter(zone.polygon)
         self.reset()
 
@@ -21,7 +21,7 @@ class ZoneMeter:
         self._level = SteadyLevel(self._camera.hysteresis, self._camera.hold)
 
     def read(self, frame: Frame, result: Result, seconds: float) -> ZoneReading:
-        zone, card = self._zone, self._model.card
+        zone, card = self.zone, self._model.card
         if isinstance(result, LevelResult):
             # A level cannot be split among zones, so the model looks at each zone alone.
             own = result if zone.polygon == WHOLE_FRAME else self._model(crop(frame, zone.polygon))

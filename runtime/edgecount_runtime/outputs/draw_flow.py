@@ -1,7 +1,6 @@
 """Painting zones, lines and trails on a frame."""
 
 import math
-from collections import deque
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ from edgecount_runtime.errors import printable
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.outputs.draw import LEVEL_COLOURS, overlay
 from edgecount_runtime.outputs.output import CameraInfo, Reading
+from edgecount_runtime.outputs.trails import Trails
 
 TRAIL_SECONDS = 2
 LINE_COLOUR = (255, 255, 0)
@@ -26,17 +26,10 @@ class FlowPainter:
 
     def __init__(self, camera: CameraInfo) -> None:
         self._camera = camera
-        self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+        self._trails = Trails(TRAIL_SECONDS)
 
     def add(self, reading: Reading) -> None:
-        now = reading.time or 0
-        self._trails = {track.id: self._trails.get(track.id, deque()) for track in reading.tracks}
-        for track in reading.tracks:
-            trail = self._trails[track.id]
-            if not track.hidden:
-                trail.append((now, track.x, track.y))
-            while trail and now - trail[0][0] > TRAIL_SECONDS:
-                trail.popleft()
+        self._trails.add(reading.tracks, reading.time or 0)
 
     def paint(self, reading: Reading) -> Frame:
         """A copy of the picture of the reading that was added last."""
@@ -44,9 +37,10 @@ class FlowPainter:
         drawn = reading.picture if self._camera.follows_people else overlay(reading.picture, reading.result)
         drawn = np.asarray(cv2.addWeighted(drawn, 0.3, grey_out(drawn, self._camera.ignore), 0.7, 0))
         weight = max(1, min(drawn.shape[:2]) // 240)
+        paths = self._trails.paths()
         for track in reading.tracks:
             colour = _TRAIL_COLOURS[track.id % len(_TRAIL_COLOURS)]
-            trail = np.array([point[1:] for point in self._trails[track.id]], np.int32).reshape(-1, 2)
+            trail = np.array(paths.get(track.id, []), np.int32).reshape(-1, 2)
             cv2.polylines(drawn, [trail], False, colour, weight, cv2.LINE_AA)
             if not track.hidden:
                 cv2.circle(drawn, trail[-1].tolist(), round(0.6 * track.size), colour, weight, cv2.LINE_AA)

@@ -47,11 +47,13 @@ class Metrics(Output):
         longest = _gauge("zone_longest_wait_seconds", "Longest time in the zone so far.", "camera", "zone")
         zone_alerts = _gauge("zone_alert", "1 while the zone's alert is raised.", "camera", "zone")
         camera_alerts = _gauge("camera_alert", "1 while the camera's alert is raised.", "camera")
+        overloads = _gauge("camera_overloaded", "1 while it is counted at less than its rate.", "camera")
         crossings = CounterMetricFamily(
             "edgecount_line_crossings", "People who crossed.", labels=["camera", "line", "direction"]
         )
         for camera, reading in self._latest.copy().items():
             camera_alerts.add_metric([camera], reading.alert)
+            overloads.add_metric([camera], reading.overloaded)
             for name, line in reading.lines.items():
                 for direction, total in line.fields().items():
                     crossings.add_metric([camera, name, direction], total)
@@ -67,7 +69,7 @@ class Metrics(Output):
                     if value is not None:
                         gauge.add_metric([camera, name], value)
         yield from (people, per_m2, levels, statuses, stamps, frames)
-        yield from (medians, longest, zone_alerts, camera_alerts, crossings)
+        yield from (medians, longest, zone_alerts, camera_alerts, overloads, crossings)
 
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:

@@ -97,6 +97,9 @@ class Output(ABC):
     def send(self, reading: Reading) -> None:
         """Must not wait, since all cameras would."""
 
+    def redraw(self) -> None:  # noqa: B027 - most go by the readings alone
+        """A camera's zones or lines have changed. The next reading has the new ones."""
+
     def flush(self) -> bool:
         """Wait until what was sent is delivered. False if it cannot be."""
         return True

@@ -1,6 +1,6 @@
 """A recording in a few lines."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from edgecount_runtime.analytics.tally import Tally
@@ -11,8 +11,8 @@ from edgecount_runtime.outputs.writer import NonBlockingWriter
 
 class Summary:
     def __init__(self, camera: CameraInfo) -> None:
-        self._camera = camera
-        self._zones = {zone.name: Tally() for zone in camera.zones}
+        self.camera = camera
+        self._zones: defaultdict[str, Tally] = defaultdict(Tally)
         self._alerts: Counter[str | None] = Counter()
         self._seconds = self._known = 0.0
         self.latest: Reading | None = None
@@ -34,10 +34,10 @@ class Summary:
 
     def _lines(self) -> Iterator[str]:
         alerts = f"; alerts: {self._alerts[None]}" if self._alerts[None] else ""
-        yield f"{self._camera.name}: {self._seconds:.1f} s, of which {self._known:.1f} s counted{alerts}"
+        yield f"{self.camera.name}: {self._seconds:.1f} s, of which {self._known:.1f} s counted{alerts}"
         for name, line in self.latest.lines.items() if self.latest else ():
             yield f"  line {name}: {line.entered} in, {line.exited} out"
-        for zone in self._camera.zones:
+        for zone in self.camera.zones:
             if (tally := self._zones[zone.name]).peak is None:
                 continue
             parts = [f"mean {tally.mean:.1f}, peak {tally.peak:.1f} at {tally.peak_time:.1f} s"]
@@ -58,4 +58,5 @@ class SummaryPrinter(Output):
         if summary := self._summaries.get(reading.camera):
             summary.add(reading)
             if reading.status == "off" and summary.latest:
-                self._writer.write(f"{self._summaries.pop(reading.camera)}\n")
+                self._writer.write(f"{summary}\n")
+                self._summaries[reading.camera] = Summary(summary.camera)  # it may be played again

@@ -40,6 +40,11 @@ def as_json(content: object, status: int = HTTPStatus.OK) -> Response:
     return Response(msgspec.json.encode(content), status, mimetype="application/json")
 
 
+def as_file(text: str, name: str, kind: str) -> Response:
+    """For a browser to save. `name` is our own, and plain."""
+    return Response(text, mimetype=kind, headers={"Content-Disposition": f"attachment; filename={name}"})
+
+
 def _refusal(error: HTTPException) -> Response:
     return as_json({"error": error.description}, error.code or HTTPStatus.INTERNAL_SERVER_ERROR)
 
@@ -79,5 +84,6 @@ class Server:
     def close(self) -> None:
         """Requests that are under way get a moment to finish."""
         self._server.task_dispatcher.shutdown(timeout=1)
-        self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._connections))
+        trigger: Any = self._server.trigger  # its stubs say int
+        trigger.pull_trigger(partial(wasyncore.close_all, self._connections))  # in the server's own thread
         self._thread.join(1)

@@ -39,7 +39,7 @@ class Recorder(Output):
 
     def __init__(self, path: Path, keep_days: int, zone: str | None, names: Mapping[str, str]) -> None:
         """`names` has the cameras to record, and the name under which each is stored."""
-        self._path, self._keep_days, self._zone, self._names = path, keep_days, zone, names
+        self.path, self._keep_days, self._zone, self.names = path, keep_days, zone, names
         self._latest: dict[str, Reading] = {}
         self._tallies: defaultdict[tuple[int, Series], Tally] = defaultdict(Tally)
         self._events: deque[Event] = deque(maxlen=MAX_WAITING_EVENTS)
@@ -51,7 +51,7 @@ class Recorder(Output):
         self._thread.start()
 
     def send(self, reading: Reading) -> None:
-        if (camera := self._names.get(reading.camera)) is None:
+        if (camera := self.names.get(reading.camera)) is None:
             return
         before, self._latest[camera] = self._latest.get(camera, reading), reading
         with self._lock:
@@ -63,8 +63,8 @@ class Recorder(Output):
     def crossings(self, camera: str, day: date) -> dict[str, Crossings]:
         """What the file has of a day, for each line. If it cannot be read, the writer says why."""
         start, end = (start_of(day + timedelta(days), time_zone(self._zone)) for days in (0, 1))
-        with suppress(FileError, OSError), open_store(self._path) as store:
-            own = self._names[camera], "line"
+        with suppress(FileError, OSError), open_store(self.path) as store:
+            own = self.names[camera], "line"
             lines = {number: series.name for number, series in store.series().items() if series[:2] == own}
             sums = store.sums([(start, end)], list(lines))
             totals = np.nan_to_num([sums.entered, sums.exited]).astype(int).tolist()
@@ -72,8 +72,8 @@ class Recorder(Output):
         return {}
 
     def raised_alerts(self, camera: str) -> set[str | None]:
-        with suppress(FileError, OSError), open_store(self._path) as store:
-            return store.raised_alerts(self._names[camera])
+        with suppress(FileError, OSError), open_store(self.path) as store:
+            return store.raised_alerts(self.names[camera])
         return set()
 
     def metrics(self) -> Iterator["Metric"]:
@@ -96,7 +96,7 @@ class Recorder(Output):
             tallies, self._tallies = self._tallies, defaultdict(Tally)
             events, self._events = self._events, deque(maxlen=MAX_WAITING_EVENTS)
         try:
-            with open_store(self._path, create=True, zone=self._zone) as store:
+            with open_store(self.path, create=True, zone=self._zone) as store:
                 if not self._checked:
                     store.check()
                     self._checked = True
@@ -108,7 +108,7 @@ class Recorder(Output):
                     self._pruned_day = day
         except (FileError, OSError) as error:
             self._keep(tallies, events)
-            self._report(str(error if isinstance(error, FileError) else FileError(self._path, error)))
+            self._report(str(error if isinstance(error, FileError) else FileError(self.path, error)))
         else:
             self._report(None)
 
@@ -126,7 +126,7 @@ class Recorder(Output):
         if problem and problem != self._problem:
             log.warning("%s; counting goes on, and the history is tried again each minute", problem)
         elif self._problem and not problem:
-            log.info("%s: is written again", self._path)
+            log.info("%s: is written again", self.path)
         self._problem = problem
 
 

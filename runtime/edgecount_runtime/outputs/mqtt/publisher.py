@@ -40,8 +40,9 @@ class Publisher(Output):
     """Readings are neither retained nor queued: an old one would light a door wrongly."""
 
     def __init__(self, settings: Mqtt, cameras: Sequence[CameraInfo], task: Task) -> None:
-        self._settings = settings
-        self._discovery = list(discovery(settings, cameras, task)) if settings.home_assistant else []
+        self._settings, self._cameras, self._task = settings, cameras, task
+        self._discovery: dict[str, str] = {}
+        self._describe()
         self._whole_counts: defaultdict[str, WholeCount] = defaultdict(WholeCount)
         self._problem: str | None = None
         self._answered = threading.Event()
@@ -71,6 +72,19 @@ class Publisher(Output):
                 self._client.publish(topic, json.dumps(state | shared))
         for event in reading.events:  # paho keeps these until the broker has them
             self._client.publish(events_topic(self._settings), json.dumps(event._asdict()), qos=1)
+
+    def redraw(self) -> None:
+        self._describe()
+        if self._client.is_connected():
+            self._announce()
+
+    def _describe(self) -> None:
+        """An empty message has Home Assistant remove a sensor that is gone."""
+        sensors = (
+            discovery(self._settings, self._cameras, self._task) if self._settings.home_assistant else ()
+        )
+        messages = {topic: json.dumps(message) for topic, message in sensors}
+        self._discovery = dict.fromkeys(self._discovery, "") | messages
 
     def _states(self, reading: Reading) -> Iterator[tuple[str, dict[str, Any]]]:
         for name, zone in reading.zones.items():
@@ -114,8 +128,8 @@ class Publisher(Output):
             self._report("closed the connection")
 
     def _announce(self) -> None:
-        for topic, message in self._discovery:
-            self._client.publish(topic, json.dumps(message))
+        for topic, message in self._discovery.items():
+            self._client.publish(topic, message)
 
     def _report(self, problem: str) -> None:
         if problem != self._problem:

@@ -12,7 +12,8 @@ function fill(element, attributes, children) {
 const isGiven = (value) => value !== null && value !== undefined && value !== false;
 
 /** An HTML element, as in `html("button", { class: "primary", onclick: save }, "Save")`. */
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+  fill(document.createElement(tag), attributes, children);
 
 /** The same for SVG. */
 export const svg = (tag, attributes = {}, ...children) =>

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from edgecount_runtime.live.web.server import Server, create_app
-from live_support import get
+from http_support import get
 
 TOKEN = "sixteen-letters-or-more-é"
 
