@@ -131,9 +131,11 @@ def test_a_classifier_keeps_its_scores_in_int8():
             weights.data.clamp_(min=0.3)
     frames = write_dotted_frames(Path("frames"), 8, (96, 64))
     edgecount.export(save(network), "out", **LEVELS, calibrate=frames)
-    for frame in FRAME, cv2.imread("frames/8.png"):
-        wanted = dict(zip(LEVELS["labels"], network(fed(frame)).softmax(1)[0].tolist(), strict=True))
-        assert 0.1 < max(wanted.values()) - min(wanted.values()) < 0.98
+    pictures = FRAME, cv2.imread("frames/8.png")
+    scores = network(torch.cat([fed(frame) for frame in pictures])).softmax(1)
+    assert (scores[0] - scores[1]).abs().max() > 0.2  # so that a constant answer fails
+    for frame, row in zip(pictures, scores.tolist(), strict=True):
+        wanted = dict(zip(LEVELS["labels"], row, strict=True))
         for result in on_each_engine(frame, "int8"):
             assert result.scores == pytest.approx(wanted, abs=0.05)
 
