@@ -53,7 +53,7 @@ def _outside(picture: Frame, other: Frame) -> Frame:
 
 def _noise(picture: Frame, other: Frame) -> float:
     """The mean size of the noise in their difference, where it is quieter. A change of light is left out."""
-    rows = np.s_[:: max(1, len(picture) // 18)]
+    rows = np.s_[:: max(1, len(picture) // 12)]
     difference = np.subtract(picture[rows], other[rows], dtype=np.float32)
     rough = abs(difference - np.roll(difference, 2, axis=1))
     parts = np.sort(cv2.resize(rough, (8, 6), interpolation=cv2.INTER_AREA).max(axis=2), axis=None)
