@@ -39,9 +39,12 @@ def test_patches_give_what_the_whole_frame_gives(seed, count):
     for top, left, height, width in rng.integers((2, 2, 1, 1), (46, 62, 8, 8), (count, 4)):
         wanted[top : min(top + height, 46), left : min(left + width, 62)] = True
     fed = []
-    look = look_at(lambda one: fed.append(one.size) or blurring(one), frame, RULE, 1, wanted, Margin(2, 3, 2))
+    look, cells = look_at(
+        lambda one: fed.append(one.size) or blurring(one), frame, RULE, 1, wanted, Margin(2, 3, 2)
+    )
+    assert cells[wanted].all()
     whole = RULE.look(blurring, frame, 1)
-    np.testing.assert_allclose(look.density, whole.density * wanted, rtol=1e-5)
+    np.testing.assert_allclose(look.density, whole.density * cells, rtol=1e-5)
     np.testing.assert_allclose(look.log_size[wanted], whole.log_size[wanted], rtol=1e-5)
     assert len(fed) == 1
     assert fed[0] <= frame.size / (1 if count > 2 else 3)

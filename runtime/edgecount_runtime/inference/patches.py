@@ -17,6 +17,8 @@ from edgecount_runtime.media.images import Frame, resize
 WORTH_A_CUT = 3
 """A patch is cut in two if that saves more than so many squares of the network's step."""
 WIDTHS_TRIED = 6
+MOST_SHARE = 2 / 3
+"""A mosaic of more than this share of the frame saves too little for the surroundings that it lacks."""
 
 _GREY = 128
 
@@ -38,17 +40,31 @@ class Patch(NamedTuple):
         return rows, slice(round(self.left * across), round((self.left + self.width) * across))
 
 
-def look_at(run: Session, frame: Frame, rule: Scales, scale: float, wanted: Cells, context: Margin) -> Look:
-    """Maps on the grid of `wanted`, with nobody outside it. The network is shown the `context` too."""
+class Renewal(NamedTuple):
+    """A look, and the cells that it answers for."""
+
+    look: Look
+    cells: Cells
+
+    def onto(self, old: Look) -> Look:
+        density, log_size = (np.where(self.cells, *maps) for maps in zip(self.look[:2], old[:2], strict=True))
+        return Look(density, log_size, old.scale)
+
+
+def look_at(
+    run: Session, frame: Frame, rule: Scales, scale: float, wanted: Cells, context: Margin
+) -> Renewal:
+    """It answers for `wanted`, and holds nobody elsewhere; or, if that is most of the frame, for all."""
     maps = np.zeros((2, *wanted.shape), np.float32)
     if not wanted.any():
-        return Look(maps[0], maps[1], scale)
+        return Renewal(Look(maps[0], maps[1], scale), wanted)
     step, cells = rule.step, rule.step // rule.cell
     whole = Patch(0, 0, len(wanted) // cells, wanted.shape[1] // cells)
     patches = _cover(_bounds(wanted, context, cells))
     places = _pack(patches)
-    if math.prod(_size(places)) >= whole.height * whole.width:
+    if math.prod(_size(places)) > MOST_SHARE * whole.height * whole.width:
         patches = places = [whole]
+        wanted = np.ones_like(wanted)
     mosaic = np.full((*(step * side for side in _size(places)), 3), _GREY, np.uint8)
     for patch, place in zip(patches, places, strict=True):
         part = frame[patch.box(len(frame) / whole.height, frame.shape[1] / whole.width)]
@@ -57,7 +73,7 @@ def look_at(run: Session, frame: Frame, rule: Scales, scale: float, wanted: Cell
     for patch, place in zip(patches, places, strict=True):
         inner = _without_context(patch, whole, context)
         maps[:, *patch.box(cells, cells)][:, *inner] = seen[:, *place.box(cells, cells)][:, *inner]
-    return Look(maps[0] * wanted, maps[1], scale)
+    return Renewal(Look(maps[0] * wanted, maps[1], scale), wanted)
 
 
 def _bounds(wanted: Cells, context: Margin, cells: int) -> Bounds:

@@ -15,7 +15,7 @@ from edgecount_runtime.inference.cells import Box, Cells, Margin, grown, regridd
 from edgecount_runtime.inference.changes import Changes
 from edgecount_runtime.inference.heads import HEADS
 from edgecount_runtime.inference.needs import Needs, SmallHeads, Unrest
-from edgecount_runtime.inference.patches import look_at
+from edgecount_runtime.inference.patches import Renewal, look_at
 from edgecount_runtime.inference.scales import CLOSER, Look, Scales
 from edgecount_runtime.inference.zooming import pool
 from edgecount_runtime.media.images import Frame
@@ -35,17 +35,6 @@ class Plan(NamedTuple):
     seconds: float
     changes: tuple[Cells, Needs] | None = None
     """None for a full pass."""
-
-
-class Renewal(NamedTuple):
-    """A look, and the cells that it answers for."""
-
-    look: Look
-    cells: Cells
-
-    def onto(self, old: Look) -> Look:
-        density, log_size = (np.where(self.cells, *maps) for maps in zip(self.look[:2], old[:2], strict=True))
-        return Look(density, log_size, old.scale)
 
 
 class Closer(NamedTuple):
@@ -70,6 +59,8 @@ class FullPass(NamedTuple):
 
 
 class Recount(NamedTuple):
+    cells: Cells
+    """Those that changed, and their surroundings."""
     renewals: list[Renewal]
     closer: Closer | None
 
@@ -142,24 +133,27 @@ class Recounter:
         first_scale, *coarser_scales = rule.whole_scales(size)
         for scale in coarser_scales:
             cells = grown(regridded(changed, self._grid(size, scale)), COARSE_REACH)
-            coarser.append(Renewal(look_at(run, frame, rule, scale, cells, COARSE_CONTEXT), cells))
+            coarser.append(look_at(run, frame, rule, scale, cells, COARSE_CONTEXT))
         cells = wanted = grown(changed, REACH)
         if coarser:
             wanted = cells & needs.first_look(rule, [one.look for one in coarser], size, REACH)
         first = look_at(run, frame, rule, first_scale, wanted, CONTEXT)
-        renewals = [Renewal(first, cells), *coarser]
+        renewals = [
+            Renewal(first.look, first.cells | cells),
+            *coarser,
+        ]  # a change that needs no look holds nobody
         if not rule.looks_closer(size):
-            return Recount(renewals, None)
-        wanted = cells & rule.needing_closer_look(first)
+            return Recount(cells, renewals, None)
+        wanted = cells & rule.needing_closer_look(first.look)
         finer = regridded(wanted, tuple(CLOSER * side for side in wanted.shape))
         closer = look_at(run, frame, rule, rule.closer_scale(size), finer, CONTEXT)
-        return Recount(renewals, Closer(closer, wanted))
+        return Recount(cells, renewals, Closer(closer.look, wanted))
 
     def _renew(self, seen: Recount, size: tuple[int, ...]) -> None:
         self._looks = [new.onto(old) for new, old in zip(seen.renewals, self._looks, strict=True)]
         closer = None
         if seen.closer and self._closer:
-            self._closer = seen.closer.onto(self._closer, seen.renewals[0].cells)
+            self._closer = seen.closer.onto(self._closer, seen.cells)
             closer = self._rule.needing_closer_look(self._looks[0]) & self._closer.known, self._closer.of
         self._outputs = self._rule.combine(self._looks, size, closer)
 
