@@ -151,6 +151,14 @@ def test_people_the_light_and_the_view_may_change_at_once(street, litecount, siz
             assert count == pytest.approx(litecount(frame).count, abs=1.5 if number else 0)
 
 
+def test_when_people_have_passed_the_result_is_again_the_full_passes(street, litecount):
+    empty, counter = np.median(street[::10], axis=0).astype(np.uint8), VideoCounter(litecount, 10)
+    first, between, last = (counter(frame, 0) for frame in (empty, street[-1], empty))
+    assert between.count > first.count + 3
+    np.testing.assert_array_equal(last.density, first.density)
+    np.testing.assert_array_equal(last.faint_rows, first.faint_rows)
+
+
 @pytest.mark.parametrize("engine", ["onnxruntime", "mnn"])
 def test_a_video_gives_the_same_on_any_threads_and_leaves_no_mark_on_a_picture(street, engine):
     frames = [VideoFrame(frame, number, number / 7, 7) for number, frame in enumerate(street[:14])]

@@ -1,5 +1,7 @@
 """Where a camera's picture differs from what was last counted there."""
 
+from typing import NamedTuple, Self
+
 import cv2
 import numpy as np
 
@@ -18,37 +20,63 @@ MOST_BROAD_CHANGE = 1.5
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
+class Changed(NamedTuple):
+    since_counted: Cells
+    since_full_pass: Cells
+    """Not those that are again as they were, as when someone has passed."""
+
+
+class _Thumbnail(NamedTuple):
+    pixels: Frame
+    darkest: Frame
+    """Of each pixel and its neighbours."""
+    brightest: Frame
+    means: Frame
+
+    @classmethod
+    def of(cls, pixels: Frame) -> Self:
+        means = resize(pixels, *(max(1, side // 4) for side in pixels.shape[:2]))
+        return cls(pixels, cv2.erode(pixels, _NEIGHBOURS), cv2.dilate(pixels, _NEIGHBOURS), means)
+
+    def outside(self, other: Self) -> Frame:
+        """How far each pixel is from all that lie near it in the other. A slight sway gives nothing."""
+        return cv2.max(cv2.subtract(self.pixels, other.brightest), cv2.subtract(other.darkest, self.pixels))
+
+
 class Changes:
     """Each cell is compared with its own last count, and not with the last frame, so slow changes add up."""
 
     def __init__(self, frame: Frame, grid: tuple[int, ...]) -> None:
+        """`frame` has had a full pass."""
         self._grid = grid
-        self._counted = self._thumbnail(frame).copy()  # a caller may fill the same array again
-        contrast = float(cv2.meanStdDev(self._counted)[1].max())
+        self._passed = self._counted = _Thumbnail.of(self._shrunk(frame).copy())  # its array may be reused
+        contrast = float(cv2.meanStdDev(self._passed.pixels)[1].max())
         self._change = min(CHANGE, max(DIM_CHANGE, CONTRAST_SHARE * contrast))
 
-    def take(self, frame: Frame) -> Cells:
-        """The cells that must be counted again. From now on they are compared with this frame."""
-        now, counted, least = self._thumbnail(frame), self._counted, self._change
-        fine = cv2.max(_outside(now, counted), _outside(counted, now))
-        changed = self._beyond(fine, max(least, FINE_NOISE * _noise(now, counted)))
-        broad = [resize(one, *(max(1, side // 4) for side in one.shape[:2])) for one in (now, counted)]
-        limit = min(max(least, BROAD_NOISE * _noise(*broad)), MOST_BROAD_CHANGE * least)
-        changed |= self._beyond(cv2.absdiff(*broad), limit)
-        cv2.copyTo(now, regridded(changed, now.shape[:2]).view(np.uint8), counted)
-        return changed
+    def take(self, frame: Frame) -> Changed | None:
+        """None if nothing has changed. Cells that have are compared with this frame from now on."""
+        now, counted, least = _Thumbnail.of(self._shrunk(frame)), self._counted, self._change
+        limits = (
+            max(least, FINE_NOISE * _noise(now.pixels, counted.pixels)),
+            min(max(least, BROAD_NOISE * _noise(now.means, counted.means)), MOST_BROAD_CHANGE * least),
+        )
+        changed = self._differing(now, counted, limits)
+        if not changed.any():
+            return None
+        mask = regridded(changed, now.pixels.shape[:2]).view(np.uint8)
+        self._counted = _Thumbnail.of(cv2.copyTo(now.pixels, mask, counted.pixels.copy()))
+        return Changed(changed, self._differing(now, self._passed, limits))
 
-    def _thumbnail(self, frame: Frame) -> Frame:
+    def _shrunk(self, frame: Frame) -> Frame:
         return resize(frame, *(DETAIL * side for side in self._grid))
 
-    def _beyond(self, difference: Frame, limit: float) -> Cells:
-        return regridded(cv2.inRange(difference, np.zeros(3), np.full(3, limit, float)) == 0, self._grid)
-
-
-def _outside(picture: Frame, other: Frame) -> Frame:
-    """How far each pixel is from all that lie near its place in the other. A slight sway gives nothing."""
-    darkest, brightest = cv2.erode(other, _NEIGHBOURS), cv2.dilate(other, _NEIGHBOURS)
-    return cv2.max(cv2.subtract(picture, brightest), cv2.subtract(darkest, picture))
+    def _differing(self, one: _Thumbnail, other: _Thumbnail, limits: tuple[float, float]) -> Cells:
+        differences = cv2.max(one.outside(other), other.outside(one)), cv2.absdiff(one.means, other.means)
+        fine, broad = (
+            regridded(cv2.inRange(difference, np.zeros(3), np.full(3, limit, float)) == 0, self._grid)
+            for difference, limit in zip(differences, limits, strict=True)
+        )
+        return fine | broad
 
 
 def _noise(picture: Frame, other: Frame) -> float:

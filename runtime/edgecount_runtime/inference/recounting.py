@@ -12,7 +12,7 @@ import numpy as np
 
 from edgecount_runtime.engines import Outputs, Session
 from edgecount_runtime.inference.cells import Box, Cells, Margin, grown, regridded
-from edgecount_runtime.inference.changes import Changes
+from edgecount_runtime.inference.changes import Changed, Changes
 from edgecount_runtime.inference.heads import HEADS
 from edgecount_runtime.inference.needs import Needs, SmallHeads, Unrest
 from edgecount_runtime.inference.patches import Renewal, look_at
@@ -33,8 +33,8 @@ CONTEXT, COARSE_CONTEXT = Margin(3, 6, 3), Margin(2, 3, 2)
 class Plan(NamedTuple):
     frame: Frame
     seconds: float
-    changes: tuple[Cells, Needs] | None = None
-    """None for a full pass."""
+    is_full_pass: bool
+    recount: tuple[Changed, Needs] | None = None
 
 
 class Closer(NamedTuple):
@@ -59,10 +59,11 @@ class FullPass(NamedTuple):
 
 
 class Recount(NamedTuple):
-    cells: Cells
-    """Those that changed, and their surroundings."""
     renewals: list[Renewal]
+    as_before: list[Cells]
+    """For each look, where the frame is as it was in the last full pass. What that found is the surer."""
     closer: Closer | None
+    closer_cells: Cells
 
 
 Seen = FullPass | Recount | None
@@ -82,25 +83,27 @@ class Recounter:
         size, learnt = frame.shape[:2], self._learnt.popleft()
         grid = self._grid(size, self._rule.first_scale(*size))
         changed = self._changes.take(frame) if size == self._size else None
-        if changed is None or changed.mean() > MOST_CHANGED:
+        if size != self._size or (changed and changed.since_counted.mean() > MOST_CHANGED):
             self._size, self._unrest = size, Unrest(grid)
         elif 0 <= seconds - self._passed < self._full_pass_every:
-            small_heads = learnt if learnt is not None and learnt.shape == grid else np.zeros(grid, bool)
-            return Plan(frame, seconds, (changed, Needs(self._unrest.stirred(changed, seconds), small_heads)))
+            nothing = np.zeros(grid, bool)
+            stirred = self._unrest.stirred(changed.since_counted if changed else nothing, seconds)
+            needs = Needs(stirred, learnt if learnt is not None and learnt.shape == grid else nothing)
+            return Plan(frame, seconds, is_full_pass=False, recount=changed and (changed, needs))
         self._changes: Changes = Changes(frame, grid)
         self._passed: float = seconds
-        return Plan(frame, seconds)
+        return Plan(frame, seconds, is_full_pass=True)
 
     def look(self, run: Session, plan: Plan) -> Seen:
-        if not plan.changes:
+        if plan.is_full_pass:
             return self._full_pass(run, plan.frame)
-        return self._recount(run, plan.frame, *plan.changes) if plan.changes[0].any() else None
+        return self._recount(run, plan.frame, *plan.recount) if plan.recount else None
 
     def join(self, plan: Plan, seen: Seen) -> Outputs:
         """What the rule gives for the frame. After a full pass, just what it gives for a single picture."""
         size = plan.frame.shape[:2]
         if isinstance(seen, FullPass):
-            self._looks, self._closer, self._outputs = seen
+            self._looks, self._closer, self._outputs = self._last_full_pass = seen
         elif seen:
             self._renew(seen, size)
         if self._small_heads.places.shape != (grid := self._looks[0].density.shape):
@@ -128,37 +131,45 @@ class Recounter:
         outputs = rule.combine(looks, size, (wanted, look_closer))
         return FullPass(looks, Closer(Look(density, log_size, rule.closer_scale(size)), wanted), outputs)
 
-    def _recount(self, run: Session, frame: Frame, changed: Cells, needs: Needs) -> Recount:
-        rule, size, coarser = self._rule, frame.shape[:2], []
+    def _recount(self, run: Session, frame: Frame, changed: Changed, needs: Needs) -> Recount:
+        rule, size = self._rule, frame.shape[:2]
         first_scale, *coarser_scales = rule.whole_scales(size)
-        for scale in coarser_scales:
-            cells = grown(regridded(changed, self._grid(size, scale)), COARSE_REACH)
-            coarser.append(look_at(run, frame, rule, scale, cells, COARSE_CONTEXT))
-        cells = wanted = grown(changed, REACH)
-        if coarser:
-            wanted = cells & needs.first_look(rule, [one.look for one in coarser], size, REACH)
-        first = look_at(run, frame, rule, first_scale, wanted, CONTEXT)
-        renewals = [
-            Renewal(first.look, first.cells | cells),
-            *coarser,
-        ]  # a change that needs no look holds nobody
-        if not rule.looks_closer(size):
-            return Recount(cells, renewals, None)
-        wanted = cells & rule.needing_closer_look(first.look)
-        finer = regridded(wanted, tuple(CLOSER * side for side in wanted.shape))
-        closer = look_at(run, frame, rule, rule.closer_scale(size), finer, CONTEXT)
-        return Recount(cells, renewals, Closer(closer.look, wanted))
+        cells, as_before = _around(changed, changed.since_counted.shape, REACH)
+        coarse = [_around(changed, self._grid(size, scale), COARSE_REACH) for scale in coarser_scales]
+        coarser = [
+            look_at(run, frame, rule, scale, wanted, COARSE_CONTEXT)
+            for scale, (wanted, _) in zip(coarser_scales, coarse, strict=True)
+        ]
+        wanted = (
+            cells & needs.first_look(rule, [one.look for one in coarser], size, REACH) if coarser else cells
+        )
+        first, closer = look_at(run, frame, rule, first_scale, wanted, CONTEXT), None
+        if rule.looks_closer(size):
+            wanted = cells & rule.needing_closer_look(first.look)
+            finer = regridded(wanted, tuple(CLOSER * side for side in wanted.shape))
+            closer = Closer(look_at(run, frame, rule, rule.closer_scale(size), finer, CONTEXT).look, wanted)
+        first = Renewal(first.look, first.cells | cells)  # a change that needs no look holds nobody
+        return Recount([first, *coarser], [as_before, *(same for _, same in coarse)], closer, cells)
 
     def _renew(self, seen: Recount, size: tuple[int, ...]) -> None:
-        self._looks = [new.onto(old) for new, old in zip(seen.renewals, self._looks, strict=True)]
-        closer = None
-        if seen.closer and self._closer:
-            self._closer = seen.closer.onto(self._closer, seen.cells)
+        full, closer = self._last_full_pass, None
+        layers = zip(full.looks, seen.as_before, seen.renewals, self._looks, strict=True)
+        self._looks = [Renewal(look, same).onto(new.onto(old)) for look, same, new, old in layers]
+        if full.closer and seen.closer and self._closer:
+            self._closer = full.closer.onto(
+                seen.closer.onto(self._closer, seen.closer_cells), seen.as_before[0]
+            )
             closer = self._rule.needing_closer_look(self._looks[0]) & self._closer.known, self._closer.of
         self._outputs = self._rule.combine(self._looks, size, closer)
 
     def _grid(self, size: tuple[int, ...], scale: float) -> tuple[int, ...]:
         return tuple(side // self._rule.cell for side in self._rule.input_size(*np.multiply(size, scale)))
+
+
+def _around(changed: Changed, grid: tuple[int, ...], reach: Margin) -> tuple[Cells, Cells]:
+    """A look's cells that must be counted again, and those that are as in the last full pass."""
+    since_counted, since_full_pass = (grown(regridded(cells, grid), reach) for cells in changed)
+    return since_counted & since_full_pass, ~since_full_pass
 
 
 def _finer(cells: Box) -> Box:
