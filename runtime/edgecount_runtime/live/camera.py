@@ -41,7 +41,7 @@ def read_camera(camera: Camera, model: Predictor) -> Iterator[Reading]:
             yield replace(blank_reading(camera, "lost"), error=str(current))
             continue
         start, was_overloaded, wanted = time.monotonic(), pace.overloaded, camera.rate or DEFAULT_RATE
-        reading = meter.read(current.frame, current.number, current.seconds)
+        reading = meter.read(current.frame, current.number, current.seconds, current.key_age)
         pace.add(current.seconds, decoding_seconds + time.monotonic() - start, wanted)
         if reading.live:
             reading = replace(reading, rate=pace.rate, overloaded=pace.overloaded)

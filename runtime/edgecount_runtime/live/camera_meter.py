@@ -15,6 +15,7 @@ from edgecount_runtime.media.images import Frame
 from edgecount_runtime.outputs.output import Reading
 from edgecount_runtime.predictor import Predictor
 from edgecount_runtime.results import DensityResult
+from edgecount_runtime.video_counter import VideoCounter
 
 
 class _LineMeter:
@@ -36,7 +37,7 @@ class _LineMeter:
 class CameraMeter:
     def __init__(self, camera: Camera, model: Predictor) -> None:
         self._camera, self._model = camera, model
-        self._tracker = Tracker()
+        self._counter, self._tracker = VideoCounter(model, camera.full_pass_every), Tracker()
         self._zones: dict[str, ZoneMeter] = {}
         self._timers: dict[str, WaitTimer] = {}
         self._lines: dict[str, _LineMeter] = {}
@@ -50,16 +51,16 @@ class CameraMeter:
         self._health = Health(camera.min_detail, camera.frozen_after, camera.still_after)
         self._reset_zones()
 
-    def read(self, frame: Frame, number: int, seconds: float) -> Reading:
+    def read(self, frame: Frame, number: int, seconds: float, key_age: float = 0) -> Reading:
         if (layout := self._camera.layout) is not self._layout:
             self._follow(layout)
-        reading = blank_reading(self._camera, self._health.check(frame, seconds))
+        reading = blank_reading(self._camera, self._health.check(frame, seconds, key_age))
         reading = replace(reading, picture=frame, frame=number, time=round(seconds, 3))
         if reading.status != "ok":
             self._reset_zones()
             return reading
         shown, size = self._ignored.hide(frame), frame.shape[1::-1]
-        result = self._ignored.remove(self._model(shown), size)
+        result = self._ignored.remove(self._counter(shown, seconds), size)
         zones = {name: meter.read(shown, result, seconds) for name, meter in self._zones.items()}
         if not (layout.follows_people and isinstance(result, DensityResult)):
             return replace(reading, result=result, zones=zones)

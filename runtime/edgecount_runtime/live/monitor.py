@@ -15,6 +15,7 @@ from edgecount_runtime.live.camera_meter import blank_reading
 from edgecount_runtime.live.camera_state import CameraState
 from edgecount_runtime.live.site import Camera, Layout
 from edgecount_runtime.outputs.output import Output, Reading
+from edgecount_runtime.pool import shared_by
 from edgecount_runtime.predictor import Predictor
 
 _TICK_SECONDS = 0.25
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 class Monitor:
     def __init__(self, cameras: list[Camera], model: Predictor, loop: bool = False) -> None:
         """With `loop`, recordings play at their own speed, again and again."""
-        self._cameras, self._model, self._loop = cameras, model, loop
+        self._cameras, self._model, self._loop = cameras, shared_by(len(cameras), model), loop
         self.unfinished = {camera.name for camera in cameras}
         self._outputs: Sequence[Output] = ()
         self._states: Mapping[str, CameraState] = {}
