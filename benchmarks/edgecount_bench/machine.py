@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from edgecount_bench.schema import Conditions, Machine
 from edgecount_runtime.engines import ENGINES
+from edgecount_runtime.hardware.cores import core_sets
 from edgecount_runtime.hardware.cpu import Cpu, read_text
 
 PACKAGES = {"av", "edgecount", "numpy", "opencv-python-headless", *ENGINES}
@@ -36,8 +37,17 @@ def describe_machine() -> Machine:
     versions = {"python": platform.python_version(), "kernel": platform.release()}
     versions |= package_versions(metadata.distributions())
     extensions = tuple(name for name in EXTENSIONS if name in cpu.features)
+    cores = core_sets()
     return Machine(
-        cpu.name, cpu.machine, versions, cpu.board, tuple(sorted(governors)), cpu.is_rk3399, extensions
+        cpu.name,
+        cpu.machine,
+        versions,
+        cpu.board,
+        tuple(sorted(governors)),
+        cpu.is_rk3399,
+        extensions,
+        big_cores=len(cores["big"]),
+        little_cores=len(cores["little"]),
     )
 
 

@@ -26,11 +26,12 @@ Size = tuple[int, int]
 
 @dataclass(frozen=True)
 class Pictures:
-    """Image files or, without any, generated frames."""
+    """Image files, frames or, without either, generated frames."""
 
     count: int = DEFAULT_COUNT
     origin: str = "generated frames"
     paths: Sequence[Path] = ()
+    frames: Sequence[Frame] = ()
 
     @classmethod
     def from_images(cls, source: Path, most: int) -> Self:
@@ -67,7 +68,7 @@ class Pictures:
     def _frames(self, size: Size) -> Iterator[Frame]:
         if self.paths:
             return (read_image(path).frame for path in self.paths)
-        return (generated_frame(seed, *size) for seed in range(self.count))
+        return iter(self.frames or (generated_frame(seed, *size) for seed in range(self.count)))
 
 
 def copy_video(path: Path, folder: Path, sampled: int = SAMPLED) -> Clip:

@@ -12,20 +12,32 @@ from msgspec import Struct
 from edgecount_runtime.errors import InputError
 from edgecount_runtime.model.card import Card, Precision
 
-VERSION = 1
+VERSION = 2
+"""Version 2 only adds fields and values to version 1."""
 STAGES = ("decode", "preprocess", "network", "postprocess")
 SAMPLED = 4
 """Enough frames not to sit in the cache, few enough not to swell the peak memory."""
+ONE_LITTLE = "one little"
+"""A core set of the site table: `watch` gives a core to each camera's frame."""
 
-Table = Literal["speed", "resolutions", "networks"]
+Table = Literal["speed", "resolutions", "networks", "site"]
 Label = str | int | None
 """A picture's true level or count. None where the model has learnt the picture."""
 
 
-class Clip(Struct, frozen=True):
-    """What a case is fed: JPEG files, the same frames already decoded, or a video file."""
+class Cameras(Struct, frozen=True):
+    """A site's cameras that cost the same. Their frames get all the work that `watch` does."""
 
-    kind: Literal["jpeg", "frame", "video"]
+    names: tuple[str, ...]
+    rate: float
+    settings: str
+    """A JSON file with one of their tables, less its source and secrets."""
+
+
+class Clip(Struct, frozen=True):
+    """What a case is fed: JPEG files, the same frames already decoded, a video file, or a graph's tensors."""
+
+    kind: Literal["jpeg", "frame", "video", "tensors"]
     width: int
     height: int
     path: str
@@ -33,8 +45,13 @@ class Clip(Struct, frozen=True):
     codec: str = ""
     sampled: int = SAMPLED
     """How many of its frames are timed at least, held decoded, or counted under emulation."""
+    shapes: str = ""
+    """Of tensors, which have no width and height."""
+    cameras: Cameras | None = None
 
     def __str__(self) -> str:
+        if self.kind == "tensors":
+            return f"{self.shapes}, the network alone"
         kind = {"jpeg": "JPEG file", "frame": "decoded frame", "video": f"{self.codec} video"}[self.kind]
         return f"{self.width}×{self.height} {kind}"
 
@@ -43,7 +60,7 @@ class Variant(Struct, frozen=True):
     """One way to run a model."""
 
     model: str
-    pipeline: Literal["edgecount", "stock", "torch"]
+    pipeline: Literal["edgecount", "stock", "torch", "foreign"]
     engine: str
     precision: Precision
     file: str
@@ -58,10 +75,19 @@ class Case(Struct, frozen=True):
     cores: str
 
 
+class Foreign(Struct, frozen=True):
+    """What is known of a file that has no card."""
+
+    parameters: int
+    macs: int
+    clip: Clip
+
+
 class Plan(Struct, frozen=True, kw_only=True):
     version: int = VERSION
     table: Table
     cards: dict[str, Card]
+    foreign: dict[str, Foreign] = {}
     variants: list[Variant]
     clips: list[Clip]
     cores: list[str]
@@ -76,8 +102,12 @@ class Plan(Struct, frozen=True, kw_only=True):
 
     def groups(self, cores: Iterable[str]) -> Iterator[list[Case]]:
         """The cases that are compared with each other: one model's variants, on one clip and core set."""
-        for model, clip, name in product(self.cards, self.clips, cores):
+        fed = [*product(self.cards, self.clips), *((name, own.clip) for name, own in self.foreign.items())]
+        for (model, clip), name in product(fed, cores):
             yield [Case(variant, clip, name) for variant in self.variants if variant.model == model]
+
+    def model(self, name: str) -> Card | Foreign:
+        return self.cards.get(name) or self.foreign[name]
 
 
 class Timing(Struct, frozen=True):
@@ -110,6 +140,21 @@ class Energy(Struct, frozen=True):
     joules_above_idle: float
 
 
+class Range(Struct, frozen=True):
+    value: float
+    low: float
+    high: float
+
+
+class Estimate(Struct, frozen=True):
+    """For one frame on an RK3399, without decoding. Nothing in it was measured."""
+
+    ms: Range
+    fps: Range
+    millijoules: Range
+    """The cores' dynamic energy, which is only a part of the board's."""
+
+
 class Conditions(Struct, frozen=True):
     """The range over a case's rounds. Empty where the kernel does not tell."""
 
@@ -134,6 +179,12 @@ class Row(Struct, omit_defaults=True):
     """Under emulation, for one frame, by stage."""
     host_difference: float | None = None
     """Under emulation, the largest difference from the host's scores, or from its count as a share."""
+    network_difference: float | None = None
+    """The same for the network alone, on identical inputs, as a share of its largest output."""
+    fed: int | None = None
+    """How many numbers the network was fed for a frame, as a mean."""
+    estimates: dict[str, Estimate] = {}
+    """By core set."""
 
     @property
     def cost(self) -> float | None:
@@ -163,6 +214,8 @@ class Machine(Struct, frozen=True):
     extensions: tuple[str, ...] = ()
     """The CPU features that decide which engine and precision win."""
     gpu: str = ""
+    big_cores: int = 0
+    little_cores: int = 0
 
 
 class Results(Struct, kw_only=True):
@@ -190,7 +243,7 @@ def today() -> str:
 def read_results(path: Path) -> Results:
     try:
         fields = msgspec.json.decode(path.read_bytes(), type=dict)
-        if fields.get("version", VERSION) != VERSION:
+        if fields.get("version", VERSION) not in range(1, VERSION + 1):
             raise InputError(path, f"is of version {fields['version']}; upgrade edgecount to open it")
         return msgspec.convert(fields, Results)
     except (OSError, msgspec.MsgspecError) as error:

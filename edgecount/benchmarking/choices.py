@@ -14,6 +14,7 @@ class Choices:
     device: str
     table: Table | None
     models: tuple[str, ...]
+    config: Path | None
     ssh: str | None
     ssh_options: tuple[str, ...]
     remote_command: str
@@ -30,6 +31,10 @@ class Choices:
         """Why these options do not go together, if they do not."""
         if self.data and self.inputs:
             return "give --data or --input, not both"
+        if self.config and (self.table or self.data or self.cores or self.save or self.device == "cuda"):
+            return "--config goes with none of --table, --data, --cores, --save and --device cuda"
+        if self.config and len(self.models) > 1:
+            return "a site has one model"
         if self.device == "cuda" and (self.ssh or self.save):
             return "--device cuda goes with neither --ssh nor --save"
         if self.save and self.tables != ["speed"]:
@@ -44,8 +49,8 @@ class Choices:
 
     @property
     def tables(self) -> list[Table]:
-        if self.table:
-            return [self.table]
+        if self.table or self.config:
+            return [self.table or "site"]
         # A GPU has no stock pipeline to compare with; the papers have these two tables for it.
         return ["resolutions", "networks"] if self.device == "cuda" else ["speed"]
 

@@ -1,17 +1,21 @@
 """Gathering each model's files into a plan's folder, exporting those that are not shipped."""
 
+import hashlib
 import importlib.util
 import logging
+import os
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from edgecount.registry import MODELS, locate
-from edgecount_bench.schema import Table, Variant
+from edgecount_bench.runners.tensors import write_tensors
+from edgecount_bench.schema import Clip, Foreign, Table, Variant
 from edgecount_runtime.engines import ENGINES
-from edgecount_runtime.errors import EdgecountError, ModelError
+from edgecount_runtime.errors import EdgecountError, ModelError, printable
 from edgecount_runtime.loading import model_files
 from edgecount_runtime.model.card import Card
+from edgecount_runtime.model.file import NoCardError, open_model_file
 
 if TYPE_CHECKING:
     from edgecount.checkpoint import Model
@@ -20,9 +24,13 @@ log = logging.getLogger(__name__)
 
 
 class Gathered(NamedTuple):
-    card: Card
+    card: Card | Foreign
     variants: list[Variant]
     notes: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.variants[0].model
 
 
 def can_export() -> bool:
@@ -55,6 +63,41 @@ def exported_variants(model: str, table: Table, folder: Path) -> Gathered:
     if table == "speed":
         variants += _stock_variants(card, folder, notes)
     return Gathered(card, list(dict.fromkeys(variants)), notes)
+
+
+def is_foreign(model: str) -> bool:
+    """Whether it is an ONNX file that `export` did not write."""
+    if model in MODELS or not model.lower().endswith(".onnx") or not locate(model).is_file():
+        return False
+    try:
+        open_model_file(Path(model))
+    except NoCardError:
+        return True
+    return False
+
+
+def foreign_variants(path: Path, size: tuple[int, int] | None, folder: Path) -> Gathered:
+    """The file for each engine, verified, and the inputs to time them on."""
+    from edgecount_export.foreign.as_is import convert
+
+    home = Path("foreign", hashlib.sha256(os.fsencode(path.name)).hexdigest()[:8])  # MNN needs ASCII
+    if (folder / home).exists():
+        raise EdgecountError(f"{path}: a second {path.name}; time them in separate runs")
+    (folder / home).mkdir(parents=True)
+    log.info("converting %s", path)
+    converted, name = convert(path, folder / home, size), printable(path.name)
+    failures = [f"{name} is not timed on {engine}: {why}" for engine, why in converted.failures.items()]
+    if not converted.files:
+        raise ModelError(path, "; ".join(converted.failures.values()))
+    write_tensors(folder / home / "inputs.npz", [converted.inputs])
+    shapes = " and ".join("×".join(map(str, array.shape or [1])) for array in converted.inputs.values())
+    clip = Clip("tensors", 0, 0, str(home / "inputs.npz"), sampled=1, shapes=shapes)
+    variants = [
+        Variant(name, "foreign", engine, converted.precision, str(home / file.name))
+        for engine, file in converted.files.items()
+    ]
+    verified = f"{name}: each output on {' and '.join(converted.files)} agrees with the original file's."
+    return Gathered(Foreign(converted.parameters, converted.macs, clip), variants, [verified, *failures])
 
 
 def torch_variant(model: str, device: str, folder: Path) -> Gathered:

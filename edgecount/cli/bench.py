@@ -34,6 +34,10 @@ def _check_path(ctx: click.Context, param: click.Parameter, text: str | None) ->
     return Path(text)
 
 
+def _check_paths(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[Path | None]:
+    return [_check_path(ctx, param, text) for text in texts]
+
+
 def _check_target(ctx: click.Context, param: click.Parameter, target: str | None) -> str | None:
     if target and ":" in target.removeprefix("ssh://").rpartition("@")[0]:
         raise click.BadParameter("takes no password; use a key, or let ssh ask for it")
@@ -44,7 +48,13 @@ def _check_target(ctx: click.Context, param: click.Parameter, target: str | None
 @click.option("--device", type=click.Choice(["host", "rk3399", "cuda"]), default="host")
 @click.option("--table", type=click.Choice(["speed", "resolutions", "networks"]), help="[default: speed]")
 @click.option(
-    "--model", "models", multiple=True, help="A name, or an exported file or folder.  [default: by table]"
+    "--model",
+    "models",
+    multiple=True,
+    help="A name, an exported file or folder, or any ONNX file.  [default: by table]",
+)
+@click.option(
+    "--config", metavar="PATH", callback=_check_path, help="A site file: say whether its cameras fit."
 )
 @click.option("--ssh", metavar="USER@HOST", callback=_check_target, help="Measure on that machine.")
 @click.option("--ssh-option", "ssh_options", metavar="KEY=VALUE", multiple=True, help="As for `ssh -o`.")
@@ -88,31 +98,35 @@ def _check_target(ctx: click.Context, param: click.Parameter, target: str | None
     "--from",
     "stored",
     metavar="PATH",
-    callback=_check_path,
-    help="Measure nothing: make the tables of this results.json again.",
+    multiple=True,
+    callback=_check_paths,
+    help="Measure nothing: make the tables of this results.json again, or of several as one.",
 )
 @click.option("--out", type=FOLDER, help="[default: runs/bench/DEVICE-TABLE]")
-def bench(stored: Path | None, out: Path | None, **choices: Any) -> None:
-    """Measure latency, memory and energy."""
+def bench(stored: list[Path], out: Path | None, **choices: Any) -> None:
+    """Measure latency, memory and energy, or estimate them for an RK3399."""
     from edgecount.benchmarking.choices import Choices
     from edgecount.benchmarking.session import run
+    from edgecount.benchmarking.variants import is_foreign
     from edgecount_bench.report.files import RESULTS_FILE, markdown
-    from edgecount_bench.schema import read_results
-    from edgecount_bench.session import write_report
+    from edgecount_bench.session import read_stored, write_report
 
     wanted = Choices(**choices)
     if conflict := wanted.conflict():
         raise click.UsageError(conflict)
-    if stored and stored.name != RESULTS_FILE and not out:
-        raise click.UsageError(f"give --out, or the {RESULTS_FILE} beside {stored.name} would be replaced")
+    if stored and (len(stored) > 1 or stored[0].name != RESULTS_FILE) and not out:
+        raise click.UsageError(f"give --out, or the {RESULTS_FILE} in {stored[0].parent} would be replaced")
     if stored:
-        results = read_results(stored)
-        write_report(results, wanted.meter, out or stored.parent)
+        results = read_stored(stored)
+        write_report(results, wanted.meter, out or stored[0].parent)
         outcomes = [results]
     else:
         if wanted.data:
             with needs_extra("eval"):
                 importlib.import_module("edgecount.data")
+        if any(map(is_foreign, wanted.models)):
+            with needs_extra("onnx"):
+                importlib.import_module("edgecount_export.foreign.as_is")
         with needs_extra("train"):
             outcomes = run(wanted, out)
     click.echo("\n".join(map(markdown, outcomes)), nl=False)

@@ -123,9 +123,10 @@ def test_mcnet_takes_half_the_instructions_of_the_stock_pipeline(cli, data):
     )
     assert result.exit_code == 0, result.stderr
     assert "QEMU" in result.stderr.splitlines()[0]
-    assert " ms" not in result.stdout
+    assert result.stdout.count(" ms") == result.stdout.count("estimated ms") == 1
     rows = read_results(Path("out/results.json")).rows
     assert not any(row.timing or row.energy for row in rows)
+    assert all(bool(row.estimates) == (row.case.variant.precision == "fp32") for row in rows)
     counts = {str(row.case.variant): row.cost for row in rows if row.case.clip.kind == "jpeg"}
     assert counts["edgecount mnn fp32"] <= counts["stock onnxruntime fp32"] / 2
     assert counts["edgecount mnn fp32"] < counts["stock mnn fp32"]

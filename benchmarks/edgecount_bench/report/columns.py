@@ -1,9 +1,11 @@
 """The columns of a report's tables."""
 
 from edgecount_bench import published
-from edgecount_bench.schema import Results, Row
+from edgecount_bench.report.estimates import CORE_SETS
+from edgecount_bench.report.markdown import Cell
+from edgecount_bench.schema import ONE_LITTLE, Estimate, Results, Row
 
-_Cells = dict[str, str | float | None]
+_Cells = dict[str, Cell]
 
 NOT_MEASURED = "not measured"
 _ENERGY_COLUMNS = ("max W", "min W", "mean W", "idle W", "J/frame", "J/frame above idle")
@@ -22,12 +24,25 @@ def speed_up(row: Row, rows: list[Row]) -> float | None:
     return best / own if best and own else None
 
 
-def case_rows(results: Results) -> list[_Cells]:
-    """Columns with nothing in any row are left out."""
+def case_rows(results: Results, *, all_estimates: bool = False) -> list[_Cells]:
+    """Under emulation a case has an estimate for each core set, and those come only if asked for."""
     rows = [_cells(row, results) for row in results.rows]
-    names = dict.fromkeys(name for cells in sorted(rows, key=len, reverse=True) for name in cells)
-    used = [name for name in names if any(cells.get(name) not in (None, "") for cells in rows)]
-    return [{name: cells.get(name) for name in used} for cells in rows]
+    for row, cells in zip(results.rows, rows, strict=True):
+        for cores, estimate in _by_cores(row).items() if all_estimates and results.emulated else ():
+            cells |= {f"{name} on {cores}": cell for name, cell in _estimate(estimate).items()}
+            cells |= _left_out(row)
+    return _used_columns(rows)
+
+
+def estimate_rows(results: Results) -> list[_Cells]:
+    """A row for each case and core set."""
+    return _used_columns(
+        [
+            _case(row) | {"cores": cores} | _estimate(estimate) | _left_out(row)
+            for row in results.rows
+            for cores, estimate in _by_cores(row).items()
+        ]
+    )
 
 
 def startup_rows(results: Results) -> list[_Cells]:
@@ -44,20 +59,54 @@ def startup_rows(results: Results) -> list[_Cells]:
     ]
 
 
+def _used_columns(rows: list[_Cells]) -> list[_Cells]:
+    names = dict.fromkeys(name for cells in sorted(rows, key=len, reverse=True) for name in cells)
+    used = [name for name in names if any(cells.get(name) not in (None, "") for cells in rows)]
+    return [{name: cells.get(name) for name in used} for cells in rows]
+
+
+def _case(row: Row) -> _Cells:
+    variant, clip = row.case.variant, row.case.clip
+    cameras: _Cells = {"cameras": ", ".join(clip.cameras.names)} if clip.cameras else {}
+    return cameras | {
+        "model": variant.model,
+        "input": str(clip),
+        "pipeline": variant.pipeline,
+        "engine": variant.engine,
+    }
+
+
+def _by_cores(row: Row) -> dict[str, Estimate]:
+    return {CORE_SETS[name].name: estimate for name, estimate in row.estimates.items() if name != ONE_LITTLE}
+
+
+def _estimate(estimate: Estimate | None) -> _Cells:
+    ranges = (estimate.ms, estimate.fps, estimate.millijoules) if estimate else (None,) * 3
+    return dict(zip(("estimated ms", "estimated fps", "estimated mJ"), ranges, strict=True))
+
+
+def _left_out(row: Row) -> _Cells:
+    decodes = row.estimates and row.case.clip.kind in ("jpeg", "video")
+    return {"estimate leaves out": "decoding" if decodes else None}
+
+
 def _cells(row: Row, results: Results) -> _Cells:
-    variant, kind = row.case.variant, results.plan.table
-    cells: _Cells = {"model": variant.model, "input": str(row.case.clip), "pipeline": variant.pipeline}
-    cells |= {"engine": variant.engine, "precision": variant.precision}
+    variant = row.case.variant
+    cells = _case(row) | {"precision": variant.precision}
     if not results.emulated:
         cells["cores"] = f"{row.case.cores} ({len(row.cpus)})"
-    if kind == "networks":
-        card = results.plan.cards[variant.model]
-        cells |= {"GMACs": card.macs / 1e9, "M parameters": card.parameters / 1e6}
-    cells |= {cost_name(results): row.cost, "× stock": speed_up(row, results.rows), "accuracy": row.accuracy}
+    if results.plan.table == "networks" or results.plan.foreign:
+        model = results.plan.model(variant.model)
+        cells |= {"GMACs": model.macs / 1e9, "M parameters": model.parameters / 1e6}
+    cells[cost_name(results)] = row.cost
+    if not results.emulated:
+        cells |= _estimate(next(iter(row.estimates.values()), None)) | _left_out(row)
+    cells |= {"× stock": speed_up(row, results.rows), "accuracy": row.accuracy}
     cells["MAE"] = row.mae
     if row.instructions:
         cells |= {stage: count / 1e6 for stage, count in row.instructions.items()}
         cells["largest difference from host"] = row.host_difference
+        cells["network's difference from host"] = row.network_difference
     if timing := row.timing:
         cells |= {"mean ms": timing.mean_ms, "p95 ms": timing.p95_ms, "spread %": 100 * timing.spread}
         cells |= {f"{stage} ms": milliseconds for stage, milliseconds in timing.stages_ms.items()}

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from edgecount_bench.schema import Machine
+from edgecount_bench.schema import Machine, Range
 from edgecount_runtime.errors import printable
 
-Cells = Mapping[str, str | float | None]
+Cell = str | float | Range | None
+Cells = Mapping[str, Cell]
 """A table's row, by column name."""
 
 
@@ -40,7 +41,7 @@ def table(rows: Sequence[Cells]) -> str:
     """Aligned columns, with numbers to three digits. All rows have the same columns."""
     if not rows:
         return "No case has finished."
-    lines = [list(rows[0]), *([_text(value) for value in cells.values()] for cells in rows)]
+    lines = [list(rows[0]), *([text(value) for value in cells.values()] for cells in rows)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
@@ -50,7 +51,12 @@ def page(*parts: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _text(value: str | float | None) -> str:
+def text(value: Cell) -> str:
+    if isinstance(value, Range):
+        # An estimate is good for two digits at most.
+        return "{} ({}–{})".format(
+            *(text(float(f"{end:.2g}")) for end in (value.value, value.low, value.high))
+        )
     if value is None or isinstance(value, str):
         return _escape(value or "")
     return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"

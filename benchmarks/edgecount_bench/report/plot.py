@@ -41,4 +41,5 @@ def _stage_cost(row: Row, stage: str) -> float:
 def _label(row: Row, results: Results) -> str:
     case = row.case
     cores = [case.cores] if len(results.plan.cores) > 1 else []
-    return ", ".join([case.variant.model, str(case.clip), str(case.variant), *cores])
+    cameras = case.clip.cameras.names[:1] if case.clip.cameras else ()
+    return ", ".join([*cameras, case.variant.model, str(case.clip), str(case.variant), *cores])

@@ -12,6 +12,8 @@ from edgecount_bench.runners.timing import measure
 from edgecount_bench.schema import Plan, Results, Startup
 from edgecount_runtime.engines import ENGINES
 from edgecount_runtime.loading import load_predictor
+from edgecount_runtime.model.file import open_model_file
+from edgecount_runtime.model.preferences import is_trusted
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +31,9 @@ def run_here(plan: Plan, folder: Path) -> Iterator[Results]:
             and not row.failed
         ]
         if rows and plan.save:
-            results.notes.append(save_fastest(model, rows))
+            usable = [row for row in rows if is_trusted(open_model_file(folder / row.case.variant.file).card)]
+            doubt = f"Not saved for auto: it does not trust this int8 file of {model}."
+            results.notes.append(save_fastest(model, usable) if usable else doubt)
         if rows and plan.table == "speed" and card.trained:
             files = (folder / rows[0].case.variant.file).parent
             results.startup += _time_startup(files, min((folder / plan.clips[0].path).iterdir()))

@@ -1,5 +1,6 @@
-"""The pipelines that a case can time, each as the same four stages."""
+"""The pipelines that a case can time, each as the same stages after decoding."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -7,8 +8,10 @@ import cv2
 import numpy as np
 
 from edgecount_bench.runners.stock_networks import ON_ENGINE, Floats, Network, on_torch
-from edgecount_bench.schema import Variant
-from edgecount_runtime.engines import Outputs
+from edgecount_bench.runners.tap import Tap
+from edgecount_bench.runners.tensors import read_tensors
+from edgecount_bench.schema import Case
+from edgecount_runtime.engines import ENGINES, Outputs
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.model.card import Card
 from edgecount_runtime.model.file import open_model_file
@@ -17,11 +20,10 @@ from edgecount_runtime.results import RESULT_OF_TASK, Result
 
 
 class Pipeline(Protocol):
-    def decode(self, path: str) -> Frame: ...
     def preprocess(self, frame: Frame) -> Any: ...
-    def postprocess(self, outputs: Outputs) -> Result: ...
+    def postprocess(self, outputs: Any) -> Result | None: ...
     @property
-    def network(self) -> Network: ...
+    def network(self) -> Callable[[Any], Any]: ...
 
 
 class Stock:
@@ -57,14 +59,37 @@ class StockDetector(Stock):
         return self._card.input.fit(frame)
 
 
-def open_pipeline(variant: Variant, card: Card, folder: Path, threads: int) -> Pipeline:
-    path = folder / variant.file
+class NetworkAlone:
+    """A file with no card. Nothing is known of the work around it, and it ignores the frames."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    def preprocess(self, frame: Frame) -> Frame:
+        return frame
+
+    def postprocess(self, outputs: Outputs) -> None:
+        return None
+
+
+def open_pipeline(case: Case, card: Card | None, threads: int, tap: Tap) -> Pipeline:
+    """Its engine's calls go through `tap`."""
+    variant, path = case.variant, Path(case.variant.file)
+    if not card:
+        run, tensors = ENGINES[variant.engine].plain(path, threads), read_tensors(Path(case.clip.path))[0]
+        return NetworkAlone(tap.around(lambda _: run(tensors)))
     if variant.pipeline == "edgecount":
-        return Predictor(open_model_file(path), threads)
+        predictor = Predictor(open_model_file(path), threads)
+        predictor.session = tap.around(predictor.session)
+        if not case.clip.cameras:
+            return predictor
+        from edgecount_bench.runners.watching import Watching  # would swell every case's memory
+
+        return Watching(predictor, case.clip.cameras, whole=case.clip.kind != "video")
     stock = StockDetector if card.task == "detection" else Stock
     if variant.pipeline == "torch":
-        return stock(on_torch(path, threads, device=variant.engine), card)
-    return stock(ON_ENGINE[variant.engine](path, threads), card)
+        return stock(tap.around(on_torch(path, threads, device=variant.engine)), card)
+    return stock(tap.around(ON_ENGINE[variant.engine](path, threads)), card)
 
 
 def _floats(image: Frame) -> Floats:

@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import edgecount_bench
+import edgecount_runtime
 from edgecount_bench.runners.worker import CLOCK_OFFSET
 from edgecount_runtime.errors import EdgecountError, describe
 
@@ -46,6 +48,13 @@ def unpack_image(tool: str, root: Path) -> None:
             _run("tar", "-xf", archive.name, "-C", str(root), "--exclude=dev/*", "--no-same-owner")
     finally:
         _run(tool, "rm", container)
+
+
+def use_our_code(root: Path) -> None:
+    """The image then gives only its Python and its libraries, so what is counted is never out of date."""
+    for package in edgecount_bench, edgecount_runtime:
+        shutil.rmtree(inside := root / SITE_PACKAGES / package.__name__)
+        inside.symlink_to(package.__path__[0])
 
 
 def version() -> str:

@@ -15,11 +15,12 @@ from edgecount_bench.energy.meters import open_meter
 from edgecount_bench.energy.sampler import Sampler
 from edgecount_bench.energy.trace import add_energy
 from edgecount_bench.runners.process import CaseFailedError, Worker
+from edgecount_bench.runners.sites import as_deployed
 from edgecount_bench.runners.worker import Job, Reply, Request
-from edgecount_bench.schema import STAGES, Plan, Results, Row, Timing, Window, today
+from edgecount_bench.schema import ONE_LITTLE, STAGES, Plan, Results, Row, Timing, Window, today
 from edgecount_runtime.errors import EdgecountError
 from edgecount_runtime.hardware.cores import core_sets
-from edgecount_runtime.hardware.cpu import is_emulated
+from edgecount_runtime.hardware.cpu import Cpu, is_emulated
 
 ROUNDS = 10
 WARM_UP_FRAMES = 3
@@ -38,6 +39,7 @@ def measure(plan: Plan, folder: Path) -> Iterator[Results]:
         raise EdgecountError(
             "this process is emulated, so its times would mean nothing; run bench on the host"
         )
+    plan = as_deployed(plan, folder, Cpu.detect())
     results = Results(date=today(), plan=plan, machine=machine.describe_machine())
     with ExitStack() as stack:
         kind = plan.meter.partition(":")[0]
@@ -85,6 +87,7 @@ def summarise(rounds: list[Reply]) -> Timing:
 def _distinct_core_sets(names: list[str]) -> dict[str, list[int]]:
     """The CPUs of each name. Of sets that are equal on this machine, only the first is kept."""
     sets = core_sets()
+    sets[ONE_LITTLE] = sets["little"][-1:]
     chosen: dict[str, list[int]] = {}
     for name in names:
         if sets[name] and sets[name] not in chosen.values():
@@ -101,7 +104,7 @@ class _Group:
         self._plan, self._rounds = plan, ROUNDS
         self._members: list[tuple[Row, Worker]] = []
         for row in rows:
-            worker = Worker(Job(row.case, plan.cards[row.case.variant.model], row.cpus), folder)
+            worker = Worker(Job(row.case, plan.cards.get(row.case.variant.model), row.cpus), folder)
             workers.callback(worker.close)
             self._members.append((row, worker))
             # One at a time, so that load times are undisturbed.
@@ -126,6 +129,8 @@ class _Group:
         for (row, _), rounds, seen in zip(self._members, replies, states, strict=True):
             if not row.failed:
                 row.timing, row.conditions = summarise(rounds), machine.conditions(seen)
+                if row.case.variant.pipeline == "edgecount":
+                    row.fed = sum(reply.fed for reply in rounds) // row.timing.frames
                 row.marks += ["throttled"] * machine.was_throttled(seen)
                 row.marks += ["noisy"] * (row.timing.spread > NOISY_SPREAD)
 
