@@ -1,0 +1,1 @@
+"""Fitting and checking the estimate of an RK3399's time."""
