@@ -87,7 +87,7 @@ def is_near(points, wanted):
 def test_an_installer_draws_a_site_and_it_is_counted_and_saved(browser, screen, watch, mjpeg, finder):
     steps = itertools.count()
     mjpeg.picture = lambda: people_at((30 + abs(next(steps) % 40 - 20), 64), (150, 64))
-    running = watch("# our door", camera_table(mjpeg.url), model=finder)
+    running = watch("# our door", camera_table(mjpeg.url, rate=4), model=finder)
     with tab(browser, page_of(running), screen) as page:
         page.get_by_role("link", name="Draw zones and lines").click()
         hand = Hand(page, screen)

@@ -70,7 +70,11 @@ class Page(Output):
     def _state(self) -> Response:
         card, seconds = self._card, _whole_number("trend", TREND_SECONDS, least=0)
         model = {"name": card.name, "counts": RESULT_OF_TASK[card.task].has_count}
-        model |= {"finds_heads": card.input.finds_heads, "thresholds": card.thresholds}
+        model |= {
+            "has_map": card.has_map,
+            "finds_heads": card.input.finds_heads,
+            "thresholds": card.thresholds,
+        }
         cameras = [
             view.state(seconds) | {"unsaved": self._editor.unsaved.get(name)}
             for name, view in self._views.items()

@@ -24,7 +24,7 @@ export class Detail {
     if (!total) return () => (this.element.hidden = true);
     const { camera, kind, name } = total;
     const days = dayCount(range);
-    const every = days > (kind === "zone" ? 45 : 7) ? "1d" : days === 1 && kind === "zone" ? "5m" : "1h";
+    const every = days > (kind === "zone" ? 45 : 2) ? "1d" : days === 1 && kind === "zone" ? "5m" : "1h";
     const weeks = { from: daysLater(range.to, 1 - Math.max(days, WEEK_DAYS)), to: range.to };
     const ask = (path, query) => request(path, { query: { camera, kind, name, ...query }, seconds: 60 });
     const [rows, [week]] = await Promise.all([

@@ -33,14 +33,14 @@ export class HeatCard {
 
   show({ cameras, model }, isDue) {
     this.#cameras = cameras;
-    this.element.hidden = !model.counts;
+    this.element.hidden = !(model.counts && model.has_map);
     this.#camera.hidden = cameras.length === 1;
     if (this.#camera.length !== cameras.length)
       setChildren(
         this.#camera,
         cameras.map(({ name }) => html("option", {}, name)),
       );
-    if (isDue && model.counts) this.#load();
+    if (isDue && !this.element.hidden) this.#load();
   }
 
   async #load() {

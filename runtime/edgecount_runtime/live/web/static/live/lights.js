@@ -13,7 +13,7 @@ export class Lights {
     const light = (camera, number, zone) =>
       html(
         "button",
-        { class: "light", title: `${camera.name}: ${zone.name}`, onclick: () => onPick(number) },
+        { class: "light", onclick: () => onPick(number) },
         html("b", { class: "count" }),
         html("span", { class: "name" }, zone.name),
         html("span", { class: "level" }),
@@ -28,6 +28,7 @@ export class Lights {
       camera.zones.forEach((zone, at) => {
         const light = this.#lights[number][at];
         const age = isLate(camera) ? `, ${duration(camera.age)} ago` : "";
+        light.title = `${camera.name}: ${zone.name} is ${zone.level}`;
         light.dataset.level = zone.level;
         light.toggleAttribute("data-alert", Boolean(zone.alert));
         light.toggleAttribute("data-late", isLate(camera));

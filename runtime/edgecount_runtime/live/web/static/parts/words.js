@@ -28,8 +28,8 @@ export function duration(seconds) {
 }
 
 /** Its next reading is well overdue, though the last one still holds. */
-export const isLate = ({ status, live, age, wanted_rate }) =>
-  status === "ok" && live && age > 1 / wanted_rate + 2;
+export const isLate = ({ status, live, age, rate, wanted_rate }) =>
+  status === "ok" && live && age > 1 / (rate || wanted_rate) + 2;
 
 /** What is wrong with a camera, or "". */
 export function trouble(camera, now) {
