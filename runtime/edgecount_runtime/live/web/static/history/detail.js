@@ -1,7 +1,7 @@
 // One zone or line over a range of days, and its usual week.
 
 import { Chart } from "../parts/chart.js";
-import { clock, dateOf, day, moment, whole } from "../parts/words.js";
+import { clock, coverage, dateOf, day, moment, whole } from "../parts/words.js";
 import { request } from "../shared/api.js";
 import { html, setChildren } from "../shared/dom.js";
 import { dayCount, daysLater } from "./range.js";
@@ -75,7 +75,10 @@ export class Detail {
       mark: peakAt >= 0 && [peakAt, total.peak, `${whole(total.peak)} at ${clock(total.peak_time)}`],
       describe(slot) {
         const row = rows[slot];
-        const values = row[names[0]] === null ? words.gap : names.map((name) => value(row, name)).join(", ");
+        const values =
+          row[names[0]] === null
+            ? words.gap
+            : [...names.map((name) => value(row, name)), coverage(row)].filter(Boolean).join(", ");
         return `${every === "1d" ? day(row.start) : moment(row.start)}: ${values}`;
       },
     });

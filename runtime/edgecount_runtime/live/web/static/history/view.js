@@ -1,6 +1,6 @@
 // What was counted over a range of days: peaks and totals, one zone and one line in detail, alerts and heat.
 
-import { clock, dateOf, day, duration, moment, people, whole } from "../parts/words.js";
+import { clock, coverage, dateOf, day, duration, moment, people, whole } from "../parts/words.js";
 import { address, request } from "../shared/api.js";
 import { html, setChildren, setText } from "../shared/dom.js";
 import { Detail } from "./detail.js";
@@ -11,6 +11,7 @@ import { dayCount, daysLater } from "./range.js";
 const RANGES = { Today: [0, 0], Yesterday: [-1, -1], "7 days": [-6, 0], "30 days": [-29, 0] };
 const RELOAD_MS = 60_000;
 const MOST_EVENTS = 100;
+const MOST_ROWS = 190_000; // within what the server gives at once
 
 export class HistoryView {
   #today;
@@ -78,7 +79,6 @@ export class HistoryView {
     this.#from.max = this.#to.max = this.#today;
     if (!this.#from.value || !this.#to.value) return;
     const [from, to] = [this.#from.value, this.#to.value].sort();
-    this.#download.href = address("history.csv", { from, to, every: "1h" });
     this.#load({ from, to });
   }
 
@@ -93,6 +93,8 @@ export class HistoryView {
         Object.values(this.#details).map((detail, at) => detail.load(chosen[at], range)),
       );
       if (load !== this.#latestLoad) return;
+      const every = 24 * dayCount(range) * totals.length < MOST_ROWS ? "1h" : "1d";
+      this.#download.href = address("history.csv", { ...range, every });
       this.#tell(
         counted.length ? "" : "Nothing was counted in this time. The history is written once a minute.",
       );
@@ -133,7 +135,7 @@ export class HistoryView {
     const notes = [
       isZone && `average ${row.mean.toFixed(1)}`,
       row.median_wait && `wait ${duration(row.median_wait)}, longest ${duration(row.longest_wait)}`,
-      row.known < 0.98 && `${Math.floor(100 * row.known) || "under 1"}% of the time counted`,
+      coverage(row),
     ];
     return html(
       "button",

@@ -22,6 +22,10 @@ export const moment = (time, today) =>
 export const whole = (number) => (Number.isFinite(number) ? Math.round(number).toLocaleString("en-GB") : "–");
 export const people = (count) => `${whole(count)} ${Math.round(count) === 1 ? "person" : "people"}`;
 
+/** A warning that a history's row is of only a part of its period, or "". */
+export const coverage = ({ known }) =>
+  known < 0.98 ? `${Math.floor(100 * known) || "under 1"}% counted` : "";
+
 export function duration(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
   return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
