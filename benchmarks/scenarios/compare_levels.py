@@ -7,12 +7,10 @@ import click
 from scenarios.reporting import report
 from scenarios.training_runs import on_test, trained
 
-SMALL = "mcnet", "mcnet-plain", "squeezenet", "mobilenet"
-
 
 @click.command(help=__doc__)
 @click.argument("data", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option("--model", "models", multiple=True, default=SMALL, show_default=True)
+@click.option("--model", "models", multiple=True, default=("mcnet", "mcnet-plain"), show_default=True)
 @click.option("--epochs", default=20, show_default=True)
 @click.option("--out", type=click.Path(path_type=Path), default="runs/levels", show_default=True)
 def main(data: tuple[Path, ...], models: tuple[str, ...], epochs: int, out: Path) -> None:
