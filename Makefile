@@ -6,7 +6,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # MNN's x86-64 wheel asks for an executable stack, which glibc 2.41 and later refuse without this.
 export GLIBC_TUNABLES ?= glibc.rtld.execstack=2
 
-.PHONY: install demo test lint install-check image image-tar arm-check results watch-results flow-results predict-results litecount cameras hog-svm hog-comparison dlib-comparison
+.PHONY: install demo test lint install-check image image-tar arm-check results watch-results flow-results live-results predict-results litecount cameras hog-svm hog-comparison dlib-comparison
 
 install: $(INSTALLED)
 
@@ -91,6 +91,10 @@ flow-results: install
 	$(BIN)/pip install --upgrade --target runs/stock --no-deps supervision==0.34.4 trackers==2.6.1
 	$(BIN)/pip install --upgrade --target runs/stock defusedxml "pydeprecate<0.17" requests tqdm
 	PYTHONPATH=runs/stock $(BIN)/python -m scenarios.flow "$(EDGECOUNT_DATA)" $(FLOW) --out benchmarks/results/flow.md
+
+# What counting only the changes saves, and what it costs in accuracy. It needs `make image` first.
+live-results: install
+	$(BIN)/python -m scenarios.live "$(EDGECOUNT_DATA)" --out benchmarks/results/live.md
 
 predict-results: install
 	$(BIN)/python -m scenarios.predict "$(EDGECOUNT_DATA)/shanghaitech/part_B_final/test_data/images" \
