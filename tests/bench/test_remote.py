@@ -5,10 +5,11 @@ import socket
 import subprocess
 from pathlib import Path
 
+import onnx
 import pytest
 
 from edgecount_bench.schema import read_results
-from support import EDGECOUNT, missing, run, tool, without
+from support import EDGECOUNT, missing, run, tool, without, write_video
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +67,18 @@ def test_a_machine_without_torch_times_a_baseline_that_it_is_sent(cli, ssh, tmp_
     assert ("not an RK3399" in result.stdout) != results.machine.is_rk3399
     assert Path("board/edgecount/auto.json").exists()
     assert not Path(".config/edgecount").exists()
+
+
+def test_a_site_and_any_onnx_file_are_timed_there(cli, ssh):
+    Path("site.toml").write_text(
+        f'model = "mcnet-plain"\n[[camera]]\nname = "Door"\nsource = "{write_video("clip.mp4", 6)}"'
+    )
+    graph = '<ir_version: 8, opset_import: ["" : 17]> g (float[1, 4] x) => (float[1, 4] y) { y = Relu(x) }'
+    onnx.save(onnx.parser.parse_model(graph), "any.onnx")
+    there = [*ssh, "--remote-command", shlex.join(map(str, EDGECOUNT)), "--seconds", "0.05", "--out", "out"]
+    assert "As recorded, the site" in cli("bench", *there, "--config", "site.toml", "--pictures", 2).stdout
+    assert cli("bench", *there, "--model", "any.onnx").exit_code == 0
+    assert [bool(row.timing) for row in read_results(Path("out/results.json")).rows] == [True, True]
 
 
 def test_a_machine_without_edgecount_gets_the_way_to_install_it(cli, ssh):
