@@ -16,10 +16,12 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/python -m compileall -q edgecount runtime export benchmarks
 	touch $@
 
-# Export, verify and benchmark MCNet. INPUT=path also predicts on an image, folder or video.
+# Export, verify and benchmark MCNet, and show the stored estimates for an RK3399 by resolution.
+# INPUT=path also predicts on an image, folder or video.
 demo: install
 	$(BIN)/edgecount export --model mcnet
 	$(BIN)/edgecount bench --model mcnet
+	$(BIN)/edgecount bench --from benchmarks/results/emulated-resolutions/results.json --out runs/bench/rk3399-resolutions
 	$(if $(INPUT),$(BIN)/edgecount predict --model mcnet --draw drawn -- "$$INPUT")
 
 test: install
@@ -50,6 +52,7 @@ BENCH := $(BIN)/edgecount bench
 PLATFORMS := --data "$(EDGECOUNT_DATA)/beijing_brt"
 STREETS := --input "$(EDGECOUNT_DATA)/shanghaitech/part_B_final/test_data/images"
 LARGE := --model exported/ia-dccn/ia-dccn.mnn
+FOR_ARM = edgecount/weights/$(1)/$(1).mnn
 results: install image
 	$(BIN)/edgecount export --model ia-dccn --calibrate "$(SHANGHAITECH)/part_B_final/train_data/images"
 	$(BENCH) --model mcnet $(PLATFORMS) --seconds 5 --out benchmarks/results/host-speed
@@ -60,11 +63,17 @@ results: install image
 		--out benchmarks/results/host-resolutions
 	$(BENCH) --table networks $(PLATFORMS) --out benchmarks/results/host-networks
 	$(BENCH) --device rk3399 --model mcnet $(PLATFORMS) --out benchmarks/results/emulated-speed
-	$(BENCH) --device rk3399 --table resolutions --model edgecount/weights/litecount/litecount.mnn \
+	$(BENCH) --device rk3399 --table resolutions --model $(call FOR_ARM,litecount) \
 		$(STREETS) --size 1024x768 --pictures 12 --out benchmarks/results/emulated-counters
 	$(BENCH) --device rk3399 --table resolutions --model hog-svm $(PLATFORMS) --size 640x480 \
 		--out benchmarks/results/emulated-detector
 	$(BENCH) --device rk3399 --table networks $(PLATFORMS) --out benchmarks/results/emulated-networks
+	$(BENCH) --device rk3399 --table resolutions $(STREETS) --pictures 2 --model $(call FOR_ARM,litecount) --out runs/bench/counter
+	$(BENCH) --device rk3399 --table resolutions $(STREETS) --pictures 1 --out runs/bench/others \
+		$(foreach model,mcnet mcnet-plain hog-svm,--model $(call FOR_ARM,$(model)))
+	$(BENCH) --from runs/bench/counter/results.json --from runs/bench/others/results.json \
+		--out benchmarks/results/emulated-resolutions
+	$(BIN)/python -m scenarios.estimates > benchmarks/results/estimates.md
 
 define PREPARE_SETS
 $(if $(DOWNLOADS),,$(error give DOWNLOADS=the folder with the downloaded data sets))
