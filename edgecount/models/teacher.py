@@ -29,10 +29,11 @@ class Teacher(Counter):
 
     computes_with_size = True
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: Card, backbone_file: str | None = None) -> None:
         super().__init__()
         self.settings = msgspec.convert(card.settings, Settings)
-        self.backbone: Any = load_backbone(BACKBONE).requires_grad_(False)
+        advice = "" if backbone_file else "; `adapt` can take a copy of that file as --backbone"
+        self.backbone: Any = load_backbone(BACKBONE, backbone_file, advice).requires_grad_(False)
         self.patches = nn.Sequential(
             nn.Dropout2d(0.1), conv(len(TAPS) * CHANNELS, 128, 1), conv(128, 96, 3), conv(96, 4 * 32, 1)
         )
