@@ -1,5 +1,6 @@
 """Data sets, one layout a file. Each `read` returns None for a folder that is not its layout."""
 
+import logging
 from pathlib import Path
 
 from edgecount.data.layouts import brt, cmu, crops, level_folders, mall, own_labels, pets, shanghaitech, ucf
@@ -20,15 +21,27 @@ _LAYOUTS = {
     "low/ medium/ high/ folders": level_folders.read,
 }
 
+log = logging.getLogger(__name__)
+
+
+def find_data(root: Path) -> DataSet | None:
+    """None for a folder with no labels in a known layout. Faulty labels are an error."""
+    return next((unsqueezed(data) for read in _LAYOUTS.values() if (data := read(root))), None)
+
 
 def open_data(root: Path) -> DataSet:
     if not root.is_dir():
         raise InputError(root, "is not a folder")
-    for read in _LAYOUTS.values():
-        if data := read(root):
-            if not (data.split("all") or data.crops):
-                raise InputError(root, "holds no labelled images")
-            return unsqueezed(data)
+    if data := find_data(root):
+        if not (data.split("all") or data.crops):
+            raise InputError(root, "holds no labelled images")
+        if data.unlabelled:
+            log.warning(
+                "left out %d images that no label names, first %s; docs/data.md shows how to mark empty ones",
+                len(data.unlabelled),
+                data.unlabelled[0],
+            )
+        return data
     for path in list_files(root, own_labels.READERS.keys()):
         raise InputError(path, "has no labels in a format of docs/data.md, such as a table of image,x,y")
     raise InputError(root, f"has no labels in a known layout ({', '.join(_LAYOUTS)}); see docs/data.md")

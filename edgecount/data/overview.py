@@ -41,7 +41,7 @@ def totals(samples: Sequence[Sample]) -> str:
         return f"{len(samples)} frames, " + ", ".join(
             f"{levels[at]} {name}" for at, name in enumerate(LEVELS)
         )
-    counts = [_people(sample) for sample in samples]
+    counts = [round(sample.people) for sample in samples]
     return (
         f"{len(counts)} frames, {sum(counts)} marked, {min(counts)} to {max(counts)} a frame, "
         f"{counts.count(0)} frames empty"
@@ -55,15 +55,11 @@ def sheet(samples: Sequence[Sample]) -> Frame:
     return np.vstack([np.hstack(tiles[start : start + columns]) for start in range(0, len(tiles), columns)])
 
 
-def _people(sample: Sample) -> int:
-    return len(sample.points) if sample.masses is None else round(float(sample.masses.sum()))
-
-
 def _tile(sample: Sample) -> Frame:
     tile = np.zeros((TILE_HEIGHT + CAPTION_HEIGHT, TILE_WIDTH, 3), np.uint8)
-    caption = LEVELS[sample.label] if isinstance(sample.label, int) else f"{_people(sample)} marked"
+    caption = LEVELS[sample.label] if isinstance(sample.label, int) else f"{round(sample.people)} marked"
     try:
-        picture = _marked(sample)
+        picture = _fitted(sample)
         tile[: picture.shape[0], : picture.shape[1]] = picture
     except InputError:
         caption = "unreadable"  # training and scoring say why
@@ -73,10 +69,15 @@ def _tile(sample: Sample) -> Frame:
     return tile
 
 
-def _marked(sample: Sample) -> Frame:
+def _fitted(sample: Sample) -> Frame:
     frame, shrink = read_image(sample.path, TILE_HEIGHT)
     fit = min(TILE_WIDTH / frame.shape[1], TILE_HEIGHT / frame.shape[0])
-    picture, scale = rescale(frame, fit), fit / shrink
+    return marked(rescale(frame, fit), sample, fit / shrink)
+
+
+def marked(frame: Frame, sample: Sample, scale: float) -> Frame:
+    """A copy of the sample's frame, which is at this scale, with its labels drawn on it."""
+    picture = frame.copy()
     for boxes, colour in (sample.unknown, _UNKNOWN), (sample.corners, _BOX):
         for x1, y1, x2, y2 in [] if boxes is None else (boxes * scale).astype(int).tolist():
             cv2.rectangle(picture, (x1, y1), (x2, y2), colour)

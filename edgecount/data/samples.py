@@ -81,6 +81,11 @@ class Sample:
     def count(self) -> int:
         return len(self.points)
 
+    @property
+    def people(self) -> float:
+        """As `count`, but a point may stand for several."""
+        return self.count if self.masses is None else float(self.masses.sum())
+
     def level(self, thresholds: Thresholds) -> int:
         return self.label if isinstance(self.label, int) else level_index(len(self.label), thresholds)
 
@@ -111,6 +116,8 @@ class DataSet:
     labelled_by: str = "people"
     holds_out: bool = True
     """False to train on all of `train`, even if `validation` is empty."""
+    unlabelled: list[Path] = field(default_factory=list)
+    """Images among the user's own that no label names."""
 
     def __post_init__(self) -> None:
         for split in "train", "validation", "test":

@@ -3,8 +3,10 @@
 import csv
 import io
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -13,15 +15,31 @@ from rich.progress import Progress
 
 from edgecount_runtime.files import save_figure, write_file
 
+LOG_SECONDS = 20
+
 log = logging.getLogger(__name__)
 
 
 @contextmanager
-def progress(done: int, steps: int, *, shown: bool) -> Iterator[Callable[[], None]]:
+def progress(title: str, done: int, steps: int, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes steps. A terminal shows a bar, and a log gets a line now and then."""
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not (shown and console.is_terminal)) as bar:
-        task = bar.add_task("training", total=steps, completed=done)
-        yield lambda: bar.advance(task)
+    is_drawn = shown and console.is_terminal
+    started = logged = time.monotonic()
+    with Progress(console=console, transient=True, disable=not is_drawn, speed_estimate_period=300) as bar:
+        task = bar.add_task(title, total=steps, completed=done)
+
+        def advance(taken: int) -> None:
+            nonlocal logged
+            bar.advance(task, taken)
+            now, completed = time.monotonic(), bar.tasks[0].completed
+            wait = max(LOG_SECONDS, (now - started) / 10)
+            if shown and not is_drawn and now - logged >= wait and done < completed < steps:
+                left = timedelta(seconds=round((now - started) * (steps - completed) / (completed - done)))
+                log.info("%s: %d%%, %s left", title, 100 * completed / steps, left)
+                logged = now
+
+        yield advance
 
 
 def log_epoch(history: list[dict[str, float]], epochs: int, out: Path) -> None:

@@ -48,7 +48,7 @@ class Trainer:
         steps = math.ceil(max(self.learner.epoch_size, MIN_EPOCH_EXAMPLES) / self.schedule.batch_size)
         leader = self.fabric.is_global_zero
         with report.progress(
-            len(self.history) * steps, self.schedule.epochs * steps, shown=leader
+            "training", len(self.history) * steps, self.schedule.epochs * steps, shown=leader
         ) as advance:
             for epoch in range(len(self.history), self.schedule.epochs):
                 started = time.perf_counter()
@@ -59,7 +59,7 @@ class Trainer:
                 seen = []
                 for step, batch in enumerate(self._batches(epoch, steps), epoch * steps):
                     seen.append(self._step(batch, _rate(step, self.schedule.epochs * steps)))
-                    advance()
+                    advance(1)
                 trained = {name: float(self.fabric.all_reduce(mean)) for name, mean in means(seen).items()}  # type: ignore[arg-type]
                 if not math.isfinite(trained["loss"]):
                     raise EdgecountError("training diverged; try a lower --learning-rate in a new --out")

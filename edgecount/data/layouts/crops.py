@@ -32,4 +32,5 @@ def read(root: Path) -> DataSet | None:
         scenes="Caltech Web Faces, and face-free scenes" if faces else "",
         crops=crops,
         backgrounds=list(images_in(negatives)),
+        unlabelled=scenes.unlabelled if scenes else [],
     )

@@ -1,6 +1,5 @@
 """A user's own frames, with the label files of any labelling tool anywhere among them."""
 
-import logging
 from collections import defaultdict
 from pathlib import Path
 
@@ -22,8 +21,6 @@ READERS = {
     ".xml": xml_labels.read,
 }
 
-log = logging.getLogger(__name__)
-
 
 def read(root: Path, *, of_people: bool = True) -> DataSet | None:
     paths = list(list_files(root, {*READERS, ".txt"}))
@@ -40,17 +37,13 @@ def read(root: Path, *, of_people: bool = True) -> DataSet | None:
         if (first := labelled.setdefault(image, entry)) is not entry:
             raise entry.error(f"{image} is labelled in {first.file}, {first.place} too")
     samples = _samples([dict(file) for file in files], of_people)
-    if left_out := [image for image in images if image not in samples]:
-        log.warning(
-            "left out %d images that no label names, first %s; docs/data.md shows how to mark empty ones",
-            len(left_out),
-            left_out[0],
-        )
     listed = listed_splits(texts, index)
     splits: dict[str, list[Sample]] = defaultdict(list)
     for image in filter(samples.__contains__, images):
         splits[split_of(image, labelled[image], root, listed.get(image, set()))].append(samples[image])
-    return DataSet(root.resolve().name, splits["train"], splits["test"], splits["validation"])
+    unlabelled = [image for image in images if image not in samples]
+    name = root.resolve().name
+    return DataSet(name, splits["train"], splits["test"], splits["validation"], unlabelled=unlabelled)
 
 
 def _with_images(file: list[Labelled], index: ImageIndex) -> list[tuple[Path, Labelled]]:
