@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from edgecount.cli.adapt import adapt
 from edgecount.cli.bench import bench, bench_serve
 from edgecount.cli.evaluate import evaluate
 from edgecount.cli.export import export
@@ -71,7 +72,7 @@ _HANDLER = _StderrHandler()
 
 @click.group(
     cls=_OneLineErrors,
-    commands=[predict, watch, history, export, bench, bench_serve, train, evaluate, info],
+    commands=[predict, watch, history, adapt, export, bench, bench_serve, train, evaluate, info],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="edgecount")

@@ -1,0 +1,1 @@
+"""Fitting the counter to one camera. `run.py` has the steps."""
