@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 
 import click
 import numpy as np
@@ -66,7 +67,7 @@ def _instruction_rows(model: Path, data: Path, runs: dict[str, Run], length: int
         _instruction_row(clip, f"{run.readings[starts[clip]].time:.0f}", costs, run.pixels)
         for (clip, run), costs in zip(runs.items(), stretches, strict=True)
     ]
-    mean = {key: np.mean([row[key] for row in rows]) for key in list(rows[0])[2:]}
+    mean = {key: fmean(float(row[key] or 0) for row in rows) for key in list(rows[0])[2:]}
     return [
         *rows,
         {"Clip": "Their mean", "From, s": ""} | mean,
