@@ -110,6 +110,33 @@ def test_a_faint_head_can_cross_but_does_not_wait():
     assert counter.totals == (1, 0)
 
 
+def longest_wait(*stretches):
+    """Of one head at 7 frames a second. Each stretch is its seconds, its pixels a frame and its mass."""
+    tracker, timer, frame, x, seconds = Tracker(), WaitTimer(LEFT), scene(), 10, 0
+    for length, step, mass in stretches:
+        for _ in range(7 * length):
+            x, seconds = x + step, seconds + 1 / 7
+            head = np.array([(x, 60, 16, mass)], np.float32)
+            rows = (head, head[:0]) if mass > 0.45 else (head[:0], head)
+            result = DensityResult(0, "low", np.zeros((16, 24), np.float32), *rows)
+            wait = timer.update(tracker.update(frame, result, seconds), (192, 128), seconds)
+    return wait.longest
+
+
+@pytest.mark.parametrize(
+    ("stretches", "wanted"),
+    [
+        ([(9, 0, 0.9)], 9),  # someone who has always stood there
+        ([(2, 4, 0.5), (7, 0, 0.5)], 9),  # a doubtful head that walked in
+        ([(9, 0, 0.5)], 0),  # a doubtful one that never did
+        ([(9, 0, 0.5), (2, 4, 0.9)], 3.5),  # someone who takes over such a thing's track
+        ([(2, 4, 0.9), (7, 0, 0.2)], 0),  # a track that stays behind on a faint peak
+    ],
+)
+def test_a_thing_that_looks_a_little_like_a_head_does_not_wait(stretches, wanted):
+    assert longest_wait(*stretches) == pytest.approx(wanted, abs=0.4)
+
+
 def test_waits_are_of_those_present(finder):
     flow = Flow(finder, zones=[Zone("queue", LEFT, waiting=True), Zone("other")])
     arrivals = {(30, 20): 0, (30, 64): 6, (30, 108): 9, (150, 64): 0}

@@ -12,6 +12,8 @@ ABSENCE_SECONDS = 2
 """Someone who steps out of the zone for less keeps their time."""
 HIDDEN_SECONDS = 1
 """Someone who is hidden for longer is left out, until they are seen again."""
+PROVING_SECONDS = 2
+"""Of the time before a track proved to be a person, no more is counted."""
 
 
 class WaitTimer:
@@ -29,8 +31,10 @@ class WaitTimer:
             visit = self._visits.get(track.id)
             if is_inside and not track.has_left:
                 entered = visit[0] if visit else track.since if was_inside else seconds
+                if not track.is_proven:  # or whoever walks by a thing could take over its time
+                    entered = max(entered, seconds - PROVING_SECONDS)
                 visits[track.id] = entered, seconds
-                if track.is_sure and track.hidden <= HIDDEN_SECONDS:
+                if track.is_sure and track.is_proven and track.hidden <= HIDDEN_SECONDS:
                     waits.append(seconds - entered)
             elif visit and seconds - visit[1] < ABSENCE_SECONDS:
                 visits[track.id] = visit

@@ -15,16 +15,21 @@ FIRST_SPEED = 4.0
 """Where there is no optical flow."""
 ACCELERATION = 2.0
 
+WALKED, CLEAR_SCORE = 2.0, 0.7
+"""A thing that looks a little like a head neither comes so many sides from its place, nor scores so high."""
+
 Rows = NDArray[Any]
 ROW = np.dtype(
     [
         ("id", np.int64),  # 0 until it is confirmed
-        *((name, np.complex128) for name in ("place", "velocity", "previous")),  # x + yj, in pixels
+        *((name, np.complex128) for name in ("place", "velocity", "previous", "origin")),  # x + yj, in pixels
         *((name, np.float64) for name in ("place_variance", "covariance", "speed_variance")),
         *((name, np.float64) for name in ("size", "people", "since", "seen")),
         ("mass", np.float64),  # of all its heads so far
+        ("score", np.float64),  # a moving mean of their masses
+        ("counted", np.float64),  # when it last had a head that was not faint
         ("colours", np.float32, COLOURS),
-        ("is_sure", np.bool_),  # it has had a head that was not faint
+        ("is_proven", np.bool_),  # it has walked, or been a clear head
         ("is_before_gap", np.bool_),
     ],
     align=True,
@@ -36,9 +41,10 @@ def new_rows(found: Heads, picture: Picture, seconds: float, before: Picture | N
     rows = np.zeros(len(found), ROW)
     if not len(rows):
         return rows
-    rows["place"] = rows["previous"] = found[:, 0] + 1j * found[:, 1]
+    rows["place"] = rows["previous"] = rows["origin"] = found[:, 0] + 1j * found[:, 1]
     rows["size"], rows["mass"], rows["people"] = found[:, 2], np.minimum(found[:, 3], 1), 1
-    rows["since"] = rows["seen"] = seconds
+    rows["since"] = rows["seen"] = rows["counted"] = seconds
+    rows["score"] = rows["mass"]
     rows["place_variance"], rows["speed_variance"] = PLACE_NOISE**2, FIRST_SPEED**2
     rows["colours"] = picture.colours(rows["place"], rows["size"])
     if before and elapsed:
@@ -70,7 +76,10 @@ def corrected(ahead: Rows, heads: Rows) -> Rows:
     rows["size"] += 0.3 * (heads["size"] - ahead["size"])
     rows["colours"] += 0.2 * (heads["colours"] - ahead["colours"])
     rows["mass"] += heads["mass"]
-    rows["is_sure"] |= heads["is_sure"]
+    rows["score"] += 0.2 * (heads["mass"] - ahead["score"])
+    rows["counted"] = np.maximum(ahead["counted"], heads["counted"])
+    has_walked = abs(rows["place"] - rows["origin"]) > WALKED * rows["size"]
+    rows["is_proven"] |= has_walked | (rows["score"] >= CLEAR_SCORE)
     rows["seen"] = heads["seen"]
     return rows
 

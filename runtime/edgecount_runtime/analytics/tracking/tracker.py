@@ -28,6 +28,8 @@ TENTATIVE_SECONDS = 0.6
 """Until then, it is dropped when it is unseen for so long."""
 FLICKER_SECONDS = 0.35
 """A head that is missed for no longer is still in view."""
+SURE_SECONDS = 1.5
+"""For how long a counted head vouches for the faint ones that follow it."""
 MEMORY_SECONDS, STANDING_MEMORY_SECONDS = 6.0, 15.0
 """For how long a lost person may come back as a new track."""
 
@@ -48,9 +50,11 @@ class Track(NamedTuple):
     people: float
     """How many it stands for: one, except in a dense crowd."""
     is_sure: bool
-    """Its head has been counted in some frame. Otherwise it is only a faint peak, as a poster may give."""
+    """Its head has lately been counted. Otherwise it is only a faint peak, as a poster may give."""
     has_left: bool
     """It has walked out of the picture, and is listed for the last time."""
+    is_proven: bool
+    """It has walked, or been a clear head. Otherwise it may be a thing that looks a little like one."""
 
 
 class Tracker:
@@ -76,7 +80,7 @@ class Tracker:
         found = np.concatenate([one for one in (result.head_rows, result.faint_rows) if one is not None])
         surest = np.argsort(-found[:, 3], kind="stable")[:MAX_HEADS]
         heads = new_rows(found[surest], picture, seconds, before if self.is_following else None, elapsed)
-        heads["is_sure"] = surest < len(result.head_rows)
+        heads["counted"][surest >= len(result.head_rows)] = -math.inf
         cell = picture.size[0] / result.density.shape[1]
         heads["size"] = np.maximum(heads["size"], MIN_CELLS * cell)
         rows = self._confirm(_follow(rows, heads, seconds), seconds)
@@ -102,7 +106,8 @@ class Tracker:
         ended, continued = join(rows[lost], rows[new])
         lost, new = lost[ended], new[continued]
         rows["id"][new], rows["since"][new] = rows["id"][lost], rows["since"][lost]
-        rows["is_sure"][new] |= rows["is_sure"][lost]
+        rows["is_proven"][new] |= rows["is_proven"][lost]
+        rows["counted"][new] = np.maximum(rows["counted"][new], rows["counted"][lost])
         # Across a gap someone may keep their waiting time, but their way is not known.
         rows["previous"][new] = rows["previous"][np.where(rows["is_before_gap"][lost], new, lost)]
         return np.delete(rows, lost)
@@ -132,6 +137,7 @@ def _are_leaving(rows: Rows, size: tuple[int, int], hidden: NDArray[np.float64])
 def _listed(rows: Rows, hidden: NDArray[np.float64], has_left: NDArray[np.bool_]) -> list[Track]:
     place, previous = rows["place"], rows["previous"]
     first = (column.tolist() for column in (rows["id"], place.real, place.imag, rows["size"]))
-    last = (column.tolist() for column in (rows["since"], hidden, rows["people"], rows["is_sure"], has_left))
+    marks = rows["seen"] - rows["counted"] <= SURE_SECONDS, has_left, rows["is_proven"]
+    last = (column.tolist() for column in (rows["since"], hidden, rows["people"], *marks))
     before = zip(previous.real.tolist(), previous.imag.tolist(), strict=True)
     return list(map(Track._make, zip(*first, before, *last, strict=True)))
