@@ -101,6 +101,20 @@ def test_a_head_too_small_for_the_coarser_look_is_followed_where_it_is_always_re
     assert counts == [1] * 60
 
 
+def test_a_thing_that_looked_like_a_head_among_people_does_not_stay_counted():
+    def suggestible(pixels):
+        """A green thing is a doubtful head while a real one is in sight."""
+        maps, is_green = discs(pixels), pixels[4::8, 4::8, 1] > 240
+        maps[OUTPUT][0, 0][is_green], maps[SIZE][0, 0][is_green] = 0.6 * maps[OUTPUT].any(), np.log(8)
+        return maps
+
+    frames = [room((384, 512), (260, 200, 9))] + [room((384, 512))] * 24
+    for frame in frames:
+        frame[200:208, 200:208] = 0, 255, 0
+    counts = [outputs[OUTPUT].sum() for outputs, _ in recount(frames, suggestible)]
+    assert (counts[0], counts[16:]) == (2, [0] * 9)
+
+
 def test_someone_who_fades_in_too_slowly_for_any_two_frames_is_counted():
     empty, taken = room((384, 512)), room((384, 512), (200, 200, 9))
     frames = [cv2.addWeighted(taken, share, empty, 1 - share, 0) for share in np.linspace(0, 1, 60)]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import cv2
 import numpy as np
 
-from edgecount_runtime.inference.cells import Cells, regridded
+from edgecount_runtime.inference.cells import Cells, Margin, grown, regridded
 from edgecount_runtime.media.images import Frame, resize
 
 DETAIL = 2
@@ -16,6 +16,8 @@ FINE_NOISE, BROAD_NOISE = 6, 8
 """In a noisy picture it is so many times the noise's mean size: in a pixel, and in a mean of 4×4."""
 MOST_BROAD_CHANGE = 1.5
 """When the camera moves, its scene passes for noise. So noise raises a mean's limit only so many times."""
+SURROUNDINGS, RECHECK_SECONDS = Margin(12, 12, 12), 1
+"""What a doubtful head depends on: a thing may be taken for one only while people stand around it."""
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -46,26 +48,36 @@ class _Thumbnail(NamedTuple):
 class Changes:
     """Each cell is compared with its own last count, and not with the last frame, so slow changes add up."""
 
-    def __init__(self, frame: Frame, grid: tuple[int, ...]) -> None:
+    def __init__(self, frame: Frame, seconds: float, grid: tuple[int, ...]) -> None:
         """`frame` has had a full pass."""
-        self._grid = grid
+        self._grid, self._rechecked = grid, seconds
         self._passed = self._counted = _Thumbnail.of(self._shrunk(frame).copy())  # its array may be reused
         contrast = float(cv2.meanStdDev(self._passed.pixels)[1].max())
         self._change = min(CHANGE, max(DIM_CHANGE, CONTRAST_SHARE * contrast))
 
-    def take(self, frame: Frame) -> Changed | None:
-        """None if nothing has changed. Cells that have are compared with this frame from now on."""
+    def take(self, frame: Frame, seconds: float, doubtful: Cells) -> Changed | None:
+        """None if nothing has changed. Cells that have are compared with this frame from now on.
+
+        Now and then, `doubtful` cells count as changed if their surroundings have.
+        """
         now, counted, least = _Thumbnail.of(self._shrunk(frame)), self._counted, self._change
         limits = (
             max(least, FINE_NOISE * _noise(now.pixels, counted.pixels)),
             min(max(least, BROAD_NOISE * _noise(now.means, counted.means)), MOST_BROAD_CHANGE * least),
         )
         changed = self._differing(now, counted, limits)
+        is_due = doubtful.any() and seconds - self._rechecked >= RECHECK_SECONDS
+        if not (changed.any() or is_due):
+            return None
+        since_full_pass = self._differing(now, self._passed, limits)
+        unsettled = doubtful & grown(since_full_pass, SURROUNDINGS)
+        if is_due:
+            changed, self._rechecked = changed | unsettled, seconds
         if not changed.any():
             return None
         mask = regridded(changed, now.pixels.shape[:2]).view(np.uint8)
         self._counted = _Thumbnail.of(cv2.copyTo(now.pixels, mask, counted.pixels.copy()))
-        return Changed(changed, self._differing(now, self._passed, limits))
+        return Changed(changed, since_full_pass | unsettled)
 
     def _shrunk(self, frame: Frame) -> Frame:
         return resize(frame, *(DETAIL * side for side in self._grid))

@@ -4,7 +4,7 @@ It is needed where a coarser look shows a trace of a head, where it has lately f
 trace, and where something other than a person's body stirs in a part that is usually quiet.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -26,6 +26,8 @@ UNREST_FRAMES, RESTLESS = 32, 0.25
 """A cell is restless if it changed in this share of about so many frames, as a screen or a walkway does."""
 LEAST_STIR, STIR_SECONDS = 3, 0.13
 """Even a far person changes so many of 3×3 cells within so long."""
+DOUBTFUL, AROUND_DOUBT = 0.8, Margin(2, 2, 2)
+"""A counted head of less mass is doubtful."""
 
 
 class Needs(NamedTuple):
@@ -33,13 +35,14 @@ class Needs(NamedTuple):
 
     stirred: Cells
     """They have changed, and seldom do."""
-    small_heads: Cells
+    learnt: "Learnt"
 
     def first_look(self, rule: Scales, coarser: list[Look], size: tuple[int, ...], reach: Margin) -> Cells:
         """The cells that need it, if they have changed."""
         grid = self.stirred.shape
         unexplained = self.stirred & ~_bodies(rule, coarser, size, grid)
-        return self.small_heads | grown(unexplained, reach) | (_trace(rule, coarser[0], grid) > TRACE)
+        traced = _trace(rule, coarser[0], grid) > TRACE
+        return traced | self.learnt.small_heads | self.learnt.doubtful | grown(unexplained, reach)
 
 
 class Unrest:
@@ -58,19 +61,40 @@ class Unrest:
         return stirred & (in_window(lately, 3) >= LEAST_STIR)
 
 
-class SmallHeads:
-    """Where the first look finds heads that the coarser ones barely show."""
+class Learnt(NamedTuple):
+    small_heads: Cells
+    """Near where the first look has found heads that the coarser ones barely show."""
+    doubtful: Cells
+    """Around doubtful heads that have stayed as they were, since the last full pass."""
 
-    def __init__(self, rule: Scales, grid: tuple[int, ...]) -> None:
-        self._rule, self._seen = rule, np.full(grid, -np.inf)
-        self.places = np.zeros(grid, bool)
+    @classmethod
+    def nothing(cls, grid: tuple[int, ...]) -> Self:
+        return cls(np.zeros(grid, bool), np.zeros(grid, bool))
 
-    def learn(self, heads: Heads, looks: list[Look], size: tuple[int, ...], seconds: float) -> None:
-        rule, grid = self._rule, self._seen.shape
-        is_weak = _trace(rule, looks[1], grid)[cells_of(heads, grid, size)] < WEAK_TRACE
+
+class Learner:
+    """For frames of one size. `learnt` is replaced, and never changed."""
+
+    def __init__(self, rule: Scales, size: tuple[int, ...], grid: tuple[int, ...]) -> None:
+        self._rule, self._small_seen = rule, np.full(grid, -np.inf)
+        self.size, self.learnt = size, Learnt.nothing(grid)
+
+    def learn_small_heads(self, heads: Heads, looks: list[Look], seconds: float) -> None:
+        rule, grid = self._rule, self._small_seen.shape
+        is_weak = _trace(rule, looks[1], grid)[cells_of(heads, grid, self.size)] < WEAK_TRACE
         is_small = heads[:, 2] * looks[0].scale < rule.largest_head
-        self._seen[cells_of(heads[is_weak & is_small], grid, size)] = seconds
-        self.places = grown(abs(seconds - self._seen) < MEMORY_SECONDS, NEAR_WEAK_TRACE)
+        self._small_seen[cells_of(heads[is_weak & is_small], grid, self.size)] = seconds
+        lately = abs(seconds - self._small_seen) < MEMORY_SECONDS
+        self.learnt = self.learnt._replace(small_heads=grown(lately, NEAR_WEAK_TRACE))
+
+    def learn_doubts(self, heads: Heads, renewed: Cells | None) -> None:
+        doubtful = np.zeros(self._small_seen.shape, bool)
+        doubtful[cells_of(heads[heads[:, 3] < DOUBTFUL], doubtful.shape, self.size)] = True
+        still = doubtful if renewed is None else doubtful & ~renewed
+        self.learnt = self.learnt._replace(doubtful=self.learnt.doubtful | grown(still, AROUND_DOUBT))
+
+    def forget_doubts(self) -> None:
+        self.learnt = self.learnt._replace(doubtful=np.zeros_like(self.learnt.doubtful))
 
 
 def _trace(rule: Scales, coarser: Look, grid: tuple[int, ...]) -> Density:

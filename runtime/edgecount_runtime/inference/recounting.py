@@ -14,7 +14,7 @@ from edgecount_runtime.engines import Outputs, Session
 from edgecount_runtime.inference.cells import Box, Cells, Margin, grown, regridded
 from edgecount_runtime.inference.changes import Changed, Changes
 from edgecount_runtime.inference.heads import HEADS
-from edgecount_runtime.inference.needs import Needs, SmallHeads, Unrest
+from edgecount_runtime.inference.needs import Learner, Learnt, Needs, Unrest
 from edgecount_runtime.inference.patches import Renewal, look_at
 from edgecount_runtime.inference.scales import CLOSER, Look, Scales
 from edgecount_runtime.inference.zooming import pool
@@ -63,7 +63,8 @@ class Recount(NamedTuple):
     as_before: list[Cells]
     """For each look, where the frame is as it was in the last full pass. What that found is the surer."""
     closer: Closer | None
-    closer_cells: Cells
+    cells: Cells
+    """Those of the first look that were counted again."""
 
 
 Seen = FullPass | Recount | None
@@ -76,21 +77,21 @@ class Recounter:
     def __init__(self, rule: Scales, full_pass_every: float) -> None:
         self._rule, self._full_pass_every = rule, full_pass_every
         self._size: tuple[int, ...] = ()
-        self._learnt: deque[Cells | None] = deque([None] * AHEAD)
-        self._small_heads = SmallHeads(rule, (0, 0))
+        self._learnt: deque[Learnt] = deque([Learnt.nothing((0, 0))] * AHEAD)
+        self._learner = Learner(rule, (), (0, 0))
 
     def plan(self, frame: Frame, seconds: float) -> Plan:
         size, learnt = frame.shape[:2], self._learnt.popleft()
         grid = self._grid(size, self._rule.first_scale(*size))
-        changed = self._changes.take(frame) if size == self._size else None
+        learnt = learnt if learnt.doubtful.shape == grid else Learnt.nothing(grid)
+        changed = self._changes.take(frame, seconds, learnt.doubtful) if size == self._size else None
         if size != self._size or (changed and changed.since_counted.mean() > MOST_CHANGED):
             self._size, self._unrest = size, Unrest(grid)
         elif 0 <= seconds - self._passed < self._full_pass_every:
-            nothing = np.zeros(grid, bool)
-            stirred = self._unrest.stirred(changed.since_counted if changed else nothing, seconds)
-            needs = Needs(stirred, learnt if learnt is not None and learnt.shape == grid else nothing)
+            cells = changed.since_counted if changed else np.zeros(grid, bool)
+            needs = Needs(self._unrest.stirred(cells, seconds), learnt)
             return Plan(frame, seconds, is_full_pass=False, recount=changed and (changed, needs))
-        self._changes: Changes = Changes(frame, grid)
+        self._changes: Changes = Changes(frame, seconds, grid)
         self._passed: float = seconds
         return Plan(frame, seconds, is_full_pass=True)
 
@@ -106,12 +107,20 @@ class Recounter:
             self._looks, self._closer, self._outputs = self._last_full_pass = seen
         elif seen:
             self._renew(seen, size)
-        if self._small_heads.places.shape != (grid := self._looks[0].density.shape):
-            self._small_heads = SmallHeads(self._rule, grid)
-        if seen and len(self._looks) > 1:
-            self._small_heads.learn(self._outputs[HEADS], self._looks, size, plan.seconds)
-        self._learnt.append(self._small_heads.places)
+        self._learnt.append(self._learn(plan, seen))
         return {name: array.copy() for name, array in self._outputs.items()}
+
+    def _learn(self, plan: Plan, seen: Seen) -> Learnt:
+        heads, size = self._outputs[HEADS], plan.frame.shape[:2]
+        if size != self._learner.size:
+            self._learner = Learner(self._rule, size, self._looks[0].density.shape)
+        if seen and len(self._looks) > 1:
+            self._learner.learn_small_heads(heads, self._looks, plan.seconds)
+        if isinstance(seen, FullPass):
+            self._learner.forget_doubts()
+        else:
+            self._learner.learn_doubts(heads, seen.cells if seen else None)
+        return self._learner.learnt
 
     def _full_pass(self, run: Session, frame: Frame) -> FullPass:
         rule, size = self._rule, frame.shape[:2]
@@ -156,9 +165,7 @@ class Recounter:
         layers = zip(full.looks, seen.as_before, seen.renewals, self._looks, strict=True)
         self._looks = [Renewal(look, same).onto(new.onto(old)) for look, same, new, old in layers]
         if full.closer and seen.closer and self._closer:
-            self._closer = full.closer.onto(
-                seen.closer.onto(self._closer, seen.closer_cells), seen.as_before[0]
-            )
+            self._closer = full.closer.onto(seen.closer.onto(self._closer, seen.cells), seen.as_before[0])
             closer = self._rule.needing_closer_look(self._looks[0]) & self._closer.known, self._closer.of
         self._outputs = self._rule.combine(self._looks, size, closer)
 
