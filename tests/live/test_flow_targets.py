@@ -3,7 +3,8 @@
 import pytest
 
 import edgecount
-from scenarios.flow import TESTS, crossing_error, run_clip, wait_errors
+from edgecount_runtime.media.video import read_video
+from scenarios.flow import RATE, TESTS, crossing_error, run_clip, video_of, wait_errors
 
 
 @pytest.fixture(scope="module")
@@ -14,6 +15,18 @@ def runs(data):
 
 def test_the_lines_errors_add_up_to_at_most_12_percent_of_the_crossings(runs):
     assert crossing_error(list(runs.values())) <= 0.12
+
+
+def test_counting_only_the_changes_feeds_under_half_the_pixels(runs):
+    for run in runs.values():
+        assert sum(run.pixels) < 0.5 * run.pixels[0] * len(run.pixels)
+
+
+@pytest.mark.parametrize("clip", TESTS)
+def test_counts_are_within_3_percent_of_full_passes(runs, data, clip):
+    model = edgecount.load()
+    full = sum(model(current.frame).count for current in read_video(video_of(data, clip), 1, RATE))
+    assert sum(reading.result.count for reading in runs[clip].readings) == pytest.approx(full, rel=0.03)
 
 
 def clips(*missed):

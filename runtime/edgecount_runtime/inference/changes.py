@@ -16,7 +16,7 @@ FINE_NOISE, BROAD_NOISE = 6, 8
 """In a noisy picture it is so many times the noise's mean size: in a pixel, and in a mean of 4×4."""
 MOST_BROAD_CHANGE = 1.5
 """When the camera moves, its scene passes for noise. So noise raises a mean's limit only so many times."""
-SURROUNDINGS, RECHECK_SECONDS = Margin(12, 12, 12), 1
+SURROUNDINGS, RECHECK_SECONDS = Margin(10, 10, 10), 1
 """What a doubtful head depends on: a thing may be taken for one only while people stand around it."""
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -26,6 +26,8 @@ class Changed(NamedTuple):
     since_counted: Cells
     since_full_pass: Cells
     """Not those that are again as they were, as when someone has passed."""
+    rechecked: Cells
+    """Doubtful ones, with their surroundings."""
 
 
 class _Thumbnail(NamedTuple):
@@ -77,7 +79,7 @@ class Changes:
             return None
         mask = regridded(changed, now.pixels.shape[:2]).view(np.uint8)
         self._counted = _Thumbnail.of(cv2.copyTo(now.pixels, mask, counted.pixels.copy()))
-        return Changed(changed, since_full_pass | unsettled)
+        return Changed(changed, since_full_pass | unsettled, grown(unsettled & is_due, SURROUNDINGS))
 
     def _shrunk(self, frame: Frame) -> Frame:
         return resize(frame, *(DETAIL * side for side in self._grid))

@@ -152,7 +152,7 @@ class Recounter:
         wanted = (
             cells & needs.first_look(rule, [one.look for one in coarser], size, REACH) if coarser else cells
         )
-        first, closer = look_at(run, frame, rule, first_scale, wanted, CONTEXT), None
+        first, closer = look_at(run, frame, rule, first_scale, wanted | changed.rechecked, CONTEXT), None
         if rule.looks_closer(size):
             wanted = cells & rule.needing_closer_look(first.look)
             finer = regridded(wanted, tuple(CLOSER * side for side in wanted.shape))
@@ -175,7 +175,7 @@ class Recounter:
 
 def _around(changed: Changed, grid: tuple[int, ...], reach: Margin) -> tuple[Cells, Cells]:
     """A look's cells that must be counted again, and those that are as in the last full pass."""
-    since_counted, since_full_pass = (grown(regridded(cells, grid), reach) for cells in changed)
+    since_counted, since_full_pass = (grown(regridded(cells, grid), reach) for cells in changed[:2])
     return since_counted & since_full_pass, ~since_full_pass
 
 
