@@ -30,12 +30,23 @@ DOUBTFUL, AROUND_DOUBT = 0.8, Margin(2, 2, 2)
 """A counted head of less mass is doubtful."""
 
 
+class Learnt(NamedTuple):
+    small_heads: Cells
+    """Near where the first look has found heads that the coarser ones barely show."""
+    doubtful: Cells
+    """Around doubtful heads that have stayed as they were, since the last full pass."""
+
+    @classmethod
+    def nothing(cls, grid: tuple[int, ...]) -> Self:
+        return cls(np.zeros(grid, bool), np.zeros(grid, bool))
+
+
 class Needs(NamedTuple):
     """What is known of a frame before any look."""
 
     stirred: Cells
     """They have changed, and seldom do."""
-    learnt: "Learnt"
+    learnt: Learnt
 
     def first_look(self, rule: Scales, coarser: list[Look], size: tuple[int, ...], reach: Margin) -> Cells:
         """The cells that need it, if they have changed."""
@@ -59,17 +70,6 @@ class Unrest:
         self._stirred[stirred] = seconds
         lately = (self._stirred > seconds - STIR_SECONDS).astype(np.float32)
         return stirred & (in_window(lately, 3) >= LEAST_STIR)
-
-
-class Learnt(NamedTuple):
-    small_heads: Cells
-    """Near where the first look has found heads that the coarser ones barely show."""
-    doubtful: Cells
-    """Around doubtful heads that have stayed as they were, since the last full pass."""
-
-    @classmethod
-    def nothing(cls, grid: tuple[int, ...]) -> Self:
-        return cls(np.zeros(grid, bool), np.zeros(grid, bool))
 
 
 class Learner:

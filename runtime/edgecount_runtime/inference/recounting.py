@@ -149,10 +149,10 @@ class Recounter:
             look_at(run, frame, rule, scale, wanted, COARSE_CONTEXT)
             for scale, (wanted, _) in zip(coarser_scales, coarse, strict=True)
         ]
-        wanted = (
-            cells & needs.first_look(rule, [one.look for one in coarser], size, REACH) if coarser else cells
-        )
-        first, closer = look_at(run, frame, rule, first_scale, wanted | changed.rechecked, CONTEXT), None
+        wanted, closer = cells, None
+        if coarser:
+            wanted = cells & needs.first_look(rule, [one.look for one in coarser], size, REACH)
+        first = look_at(run, frame, rule, first_scale, wanted | changed.rechecked, CONTEXT)
         if rule.looks_closer(size):
             wanted = cells & rule.needing_closer_look(first.look)
             finer = regridded(wanted, tuple(CLOSER * side for side in wanted.shape))
