@@ -361,7 +361,9 @@ def test_an_http_login_is_offered_once(keep, challenge):
 @pytest.mark.parametrize(("status", "waits"), [(401, [60, 240, 960, 1800, 1800]), (503, [1, 2, 4, 4, 4])])
 def test_retries_back_off(keep, counter, monkeypatch, status, waits):
     camera, slept = keep(HttpCamera(lambda request: request.start("text/plain", status))), []
-    clock = SimpleNamespace(monotonic=lambda: 0, time=time.time, sleep=slept.append)
+    clock = SimpleNamespace(
+        thread_time=time.thread_time, monotonic=lambda: 0, time=time.time, sleep=slept.append
+    )
     monkeypatch.setattr("edgecount_runtime.live.camera.time", clock)
     readings = list(itertools.islice(read_camera(Camera("door", Address(camera.url)), counter), 6))
     assert ({one.status for one in readings}, slept, len(camera.requests)) == ({"lost"}, waits, 6)
