@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -22,25 +23,27 @@ from edgecount_runtime.media.sources import spread
 SIDE = 256
 AROUND_HEADS = 0.65
 """The share of the crops that are placed on someone. The others teach the background."""
-OTHER_SCALES = 0.2
-"""The share at any scale, so that other views are not forgotten."""
-CROWDS = 0.3
-"""The share into which a crowd is pasted."""
-RECALLED = 0.15
-"""The share of the examples that are of other places."""
 CUT_FROM = 64
 """Frames."""
 
 
+class Mix(NamedTuple):
+    """The shares of the crops that keep the counter able to count what this camera has not shown."""
+
+    other_scales: float
+    pasted: float
+    recalled: float
+
+
 class CameraLearner(CounterLearner):
-    def __init__(self, network: nn.Module, setup: TrainingSetup) -> None:
+    def __init__(self, network: nn.Module, setup: TrainingSetup, mix: Mix) -> None:
         super().__init__(network, setup)
-        self._memory = Memory(self.network, self._rule.cell)
+        self._mix, self._memory = mix, Memory(self.network, self._rule.cell)
         numbers = spread(list(range(len(self.samples))), CUT_FROM)
         self._cut_outs = cut_out_people(list(map(self._picture, numbers)))
 
     def example(self, number: int, rng: Generator, strength: float) -> Batch:
-        if rng.random() < RECALLED:
+        if rng.random() < self._mix.recalled:
             return [*map(torch.as_tensor, self._memory.crop(SIDE, rng)), torch.tensor(number)]
         return super().example(number, rng, strength)
 
@@ -67,9 +70,10 @@ class CameraLearner(CounterLearner):
                 scale = max(scale, 1)  # as a closer look sees it
             while head[2] * scale > self._largest_head:
                 scale /= COARSER
-        scale *= math.exp(rng.uniform(-1.3, 0.5) if rng.random() < OTHER_SCALES else rng.normal(0, 0.12))
+        is_other = rng.random() < self._mix.other_scales
+        scale *= math.exp(rng.uniform(-1.3, 0.5) if is_other else rng.normal(0, 0.12))
         seen = _window(picture, centre, scale, rng)
-        if self._cut_outs and rng.random() < CROWDS:
+        if self._cut_outs and rng.random() < self._mix.pasted:
             sizes = seen.heads[
                 (seen.heads[:, 2] > SMALLEST_HEAD) & (seen.heads[:, 2] < self._largest_head), 2
             ]

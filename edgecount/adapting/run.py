@@ -1,6 +1,5 @@
 """An adaptation: pick frames, label them, let the user correct them, fine-tune, and export."""
 
-import copy
 import logging
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -81,8 +80,8 @@ def adapt(names: Sequence[str], folder: Folder, options: Options) -> Outcome:
         learnt, kept_out = labelled_frames(record, folder)
 
     log.info("3/4 training on %d frames, with %d kept out", len(learnt), len(kept_out))
-    adapted = Model(copy.deepcopy(start.network), _with_camera(start.card, learnt, record, folder))
-    fine_tune(adapted, learnt, kept_out, options.epochs, folder.training)
+    network, card = fine_tune(start, learnt, kept_out, options.epochs, folder.training)
+    adapted = Model(network, _with_camera(card, learnt, record, folder))
     comparison = report.Comparison(kept_out, report.score(start, kept_out), report.score(adapted, kept_out))
     # The teacher's labels cannot overrule what the user's have taught.
     is_dropped = comparison.is_worse and (_has_corrections(kept_out) or not _has_corrections(learnt))
