@@ -31,6 +31,8 @@ DOUBTFUL = SURE / 2
 """A mass that `with_teacher_heads` takes for unknown."""
 DOUBTFUL_SHARE = 0.4
 """Of the doubtful heads, those that proved to be people on validation frames."""
+PACKED_PEOPLE, PACKED_REACH = 4, 4
+"""People without a peak of their own, within so many head sizes."""
 FEWEST_STILL = 3
 """Frames in which a spot must look the same, to be still."""
 MOST_CHANGE = 0.45
@@ -53,6 +55,8 @@ class Labelled(NamedTuple):
     """Neither taken nor ruled out."""
     doubt: float
     """About how many of its heads may be wrong."""
+    unmarked: float = 0
+    """About how many people are in the parts that have no labels."""
 
     @property
     def is_by_user(self) -> bool:
@@ -61,7 +65,7 @@ class Labelled(NamedTuple):
     @property
     def people(self) -> float:
         """The best guess at its count."""
-        return self.sample.people + DOUBTFUL_SHARE * len(self.doubtful)
+        return self.sample.people + self.unmarked
 
 
 def agree(frames: Sequence[Evidence]) -> list[Labelled]:
@@ -124,12 +128,25 @@ def _decide(
     doubtful = (
         is_open & ~taken & ((votes >= POSSIBLE) | (spots[:, 3] >= SURE) | (~is_still & (student >= LIKELY)))
     )
+    # The student learnt packed crowds from true labels, and the teacher overcounts them.
+    packed = is_open & _is_packed(spots, frame)
+    taken, doubtful = taken & ~packed, doubtful & ~packed
     heads = spots.copy()
     heads[:, 3] = np.where(taken, np.maximum(spots[:, 3], 1), DOUBTFUL)
-    sample = with_teacher_heads(Sample(frame.path, heads[:0, :2]), heads[taken | doubtful])
+    sample = with_teacher_heads(Sample(frame.path, heads[:0, :2]), heads[taken | doubtful | packed])
     shaky = is_open & taken & (votes < SURE)
-    doubt = float((shaky.sum() + doubtful.sum()) / 2)
-    return Labelled(replace(sample, set_name=BY_TEACHER), heads[doubtful], doubt)
+    in_packed = float(frame.student[_is_packed(frame.student, frame), 3].sum())
+    doubt = float(shaky.sum() + doubtful.sum()) / 2 + in_packed
+    unmarked = DOUBTFUL_SHARE * float(doubtful.sum()) + in_packed
+    return Labelled(replace(sample, set_name=BY_TEACHER), heads[doubtful | packed], doubt, unmarked)
+
+
+def _is_packed(spots: Heads, frame: Evidence) -> NDArray[np.bool_]:
+    """Whether, around each spot, the teacher sees far more people than it can tell apart."""
+    assert frame.teacher is not None
+    x, y, _, mass = frame.teacher.T
+    is_near = np.hypot(spots[:, :1] - x, spots[:, 1:2] - y) < PACKED_REACH * spots[:, 2:3]
+    return np.asarray(is_near @ (mass - 1).clip(0) > PACKED_PEOPLE)
 
 
 def _found(frame: Evidence) -> Heads:

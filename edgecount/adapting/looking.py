@@ -19,6 +19,7 @@ from edgecount.training.labelling import FAINT, SURE
 from edgecount_export.graph import network_input
 from edgecount_runtime.engines import OUTPUT, Outputs
 from edgecount_runtime.inference.heads import SIZE, Heads, find_heads
+from edgecount_runtime.inference.scales import cells_of
 from edgecount_runtime.inference.tiling import Tiles, run_in_tiles
 from edgecount_runtime.inference.zooming import boxes_around
 from edgecount_runtime.media.images import Frame
@@ -97,7 +98,8 @@ def teacher_heads(teacher: Model, frame: Frame, scale: float, proposed: Heads) -
     )
     cell = PATCH / (CLOSER * scale)
     wanted = np.zeros(np.ceil(np.divide(frame.shape[:2], cell)).astype(int), np.uint8)
-    wanted[_cells(spots, cell, wanted.shape)] = 1
+    cells_at = partial(cells_of, grid=wanted.shape, size=tuple(cell * np.array(wanted.shape)))
+    wanted[cells_at(spots)] = 1
     wanted = np.asarray(cv2.dilate(wanted, np.ones((3, 3), np.uint8)))
     unseen = wanted.astype(bool)
     for left, top, width, height in boxes_around(unseen, rule) if len(spots) else ():
@@ -108,9 +110,9 @@ def teacher_heads(teacher: Model, frame: Frame, scale: float, proposed: Heads) -
         x1, y1, x2, y2 = (cell * np.array([left, top, left + width, top + height + 2])).astype(int)
         closer = look(frame[y1:y2, x1:x2], CLOSER * scale)
         closer[:, :2] += x1, y1
-        closer = closer[inside[_cells(closer, cell, inside.shape)]]
+        closer = closer[inside[cells_at(closer)]]
         # What only the first look found is less sure for that.
-        heads[inside[_cells(heads, cell, inside.shape)], 3] /= 2
+        heads[inside[cells_at(heads)], 3] /= 2
         heads = np.vstack([heads[mass_near(heads, closer) == 0], closer])
     return heads, sum(fed)
 
@@ -124,7 +126,3 @@ def are_same(heads: Heads, others: Heads) -> NDArray[np.bool_]:
 def mass_near(heads: Heads, others: Heads) -> NDArray[np.float32]:
     """For each head, the mass of the surest of the others that marks it too, or 0."""
     return np.asarray((are_same(heads, others) * others[:, 3]).max(axis=1, initial=0))
-
-
-def _cells(heads: Heads, cell: float, grid: tuple[int, ...]) -> tuple[NDArray[np.intp], ...]:
-    return tuple((heads[:, 1::-1] // cell).astype(np.intp).clip(0, np.subtract(grid, 1)).T)

@@ -90,3 +90,13 @@ def test_every_head_that_shows_in_a_pasted_crowd_has_its_label(seed):
     apart = np.linalg.norm(np.argwhere(is_red)[:, None, ::-1] - crowd.heads[:, :2], axis=2)
     assert apart.min(axis=1).max() < 6
     assert (apart.min(axis=0) < 3).sum() > 3
+
+
+def test_a_crowd_too_packed_for_the_teacher_is_left_to_the_student():
+    crowd = [(100 + 10 * step, 150) for step in range(3)]
+    found = labels(
+        lambda number: [(walker(number), 1), *((place, 4) for place in crowd)],
+        lambda _: [(place, 2) for place in crowd],
+    )
+    assert (places(found[0]), found[0].people) == ({walker(0)}, 7)
+    assert "unsure" in report.cautions(found)[0]
