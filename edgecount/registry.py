@@ -138,7 +138,7 @@ _ENTRIES = (
                 largest_head=48,
                 small_head=16,
                 threshold=0.45,
-                crowded=2,
+                crowded=1.5,
             ),
             settings={"crop": 256, "empty_crops": 2, "frozen_stem": 0},
         ),
