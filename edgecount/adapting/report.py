@@ -55,7 +55,7 @@ def score(model: Model, frames: Sequence[Labelled]) -> Scores:
     for one in frames:
         frame = read_image(one.sample.path).frame
         results.append(count(model, frame))
-        places = one.sample.points / np.array(frame.shape[1::-1], np.float32)
+        places = np.divide(one.sample.points, frame.shape[1::-1])
         misplaced.append(game(results[-1].density, places, level=2))
     errors = [abs(result.count - one.people) for result, one in zip(results, frames, strict=True)]
     return Scores(results, round(float(np.mean(errors)), 2), round(float(np.mean(misplaced)), 2))
