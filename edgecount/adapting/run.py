@@ -12,6 +12,7 @@ import numpy as np
 from edgecount import checkpoint
 from edgecount.adapting import looking, report
 from edgecount.adapting.agreement import Evidence, Labelled, agree
+from edgecount.adapting.exporting import export
 from edgecount.adapting.folder import Folder, Record, as_heads, as_rows
 from edgecount.adapting.picking import pick_frames
 from edgecount.adapting.sources import Sources
@@ -19,8 +20,7 @@ from edgecount.adapting.tuning import fine_tune
 from edgecount.checkpoint import Model
 from edgecount.registry import DEFAULT_MODEL
 from edgecount.training.report import progress
-from edgecount_export import exporter
-from edgecount_export.frames import MIN_IMAGES, read_calibration
+from edgecount_export.frames import MIN_IMAGES
 from edgecount_runtime.errors import InputError, ModelError, printable
 from edgecount_runtime.media.capture import Capture
 from edgecount_runtime.media.images import read_image
@@ -88,8 +88,7 @@ def adapt(names: Sequence[str], folder: Folder, options: Options) -> Outcome:
     findings = [report.verdict(comparison, is_dropped=is_dropped), *report.cautions(learnt + kept_out)]
 
     log.info("4/4 exporting, which takes about a minute")
-    checkpoint.save_checkpoint(folder.checkpoint, *(start if is_dropped else adapted))
-    failed = _export(folder, with_int8=len(record.frames) >= MIN_IMAGES)
+    failed = export(start if is_dropped else adapted, folder, with_int8=len(record.frames) >= MIN_IMAGES)
     report.write_report(folder, findings, comparison, learnt)
     return Outcome(findings, failed + (sources.faults if sources else 0))
 
@@ -172,24 +171,3 @@ def _with_camera(card: Card, learnt: Sequence[Labelled], record: Record, folder:
                 )
             )
     return msgspec.structs.replace(card, training_sets=(*card.training_sets, *sets), scores=())
-
-
-def _export(folder: Folder, *, with_int8: bool) -> int:
-    """Return how many fp32 files failed. An int8 file may fail its check: the board can do without it."""
-    network, card = checkpoint.load_model(folder.checkpoint)
-    folder.exported.mkdir(exist_ok=True)
-    # First, since a folder that mixes two models does not load.
-    list(exporter.remove_outdated(card, folder.exported))
-    calibration = read_calibration(folder.frames, card) if with_int8 else None
-    failed = 0
-    for file in exporter.export(network, card, folder.exported, calibration=calibration):
-        if isinstance(file, exporter.Failed):
-            is_optional = ".int8" in file.path.suffixes
-            log.log(
-                logging.WARNING if is_optional else logging.ERROR,
-                "%s not written: %s",
-                file.path,
-                file.reason,
-            )
-            failed += not is_optional
-    return failed

@@ -8,12 +8,17 @@ import pytest
 
 import edgecount
 from edgecount.adapting import looking
+from edgecount.adapting.exporting import export
+from edgecount.adapting.folder import Folder
+from edgecount.checkpoint import default_model
 from edgecount.data import open_data
 from edgecount.models.pretrained import load_backbone
 from edgecount.models.teacher import BACKBONE
 from edgecount.training import report
+from edgecount_export import exporter
 from edgecount_runtime.errors import EdgecountError
 from edgecount_runtime.media.video import read_video
+from support import write_tree
 
 
 def test_a_stopped_run_on_a_camera_with_no_crowd_resumes_and_still_counts_crowds(cli, data, monkeypatch):
@@ -47,6 +52,16 @@ def test_a_stopped_run_on_a_camera_with_no_crowd_resumes_and_still_counts_crowds
         sum(abs(model(one.path).count - one.count) for one in crowds) for model in (shipped, adapted)
     )
     assert after <= 1.5 * before
+
+
+def test_a_failed_export_leaves_the_earlier_files(monkeypatch):
+    earlier = {"litecount.safetensors": "weights", "exported/litecount.onnx": "file"}
+    folder = Folder(write_tree(Path("door"), earlier))
+    monkeypatch.setattr(exporter, "export", lambda *_, **__: [exporter.Failed(Path("litecount.onnx"), "no")])
+    with pytest.raises(EdgecountError, match="left as it was"):
+        export(default_model("litecount"), folder, with_int8=False)
+    left = filter(Path.is_file, folder.root.rglob("*"))
+    assert {str(path.relative_to(folder.root)): path.read_text().strip() for path in left} == earlier
 
 
 def test_a_backbone_file_runs_no_code():
