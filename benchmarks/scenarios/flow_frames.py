@@ -71,7 +71,7 @@ def costed_readings(
 def _measure(model_path: Path, stretches: Iterable[Path]) -> Iterator[list[Cost]]:
     cv2.setNumThreads(1)
     model, clock = load_predictor(model_path, threads=1), instruction_clock()
-    np.median([0])  # its first call imports a module, which is no frame's cost
+    np.median([0.5])  # its first call imports a module, which is no frame's cost
     for path in stretches:
         frames = ((frame, number / RATE) for number, frame in enumerate(np.load(path)))
         yield [cost for _, cost in costed_readings(model, frames, {}, clock, lines=[0.5], zones=[(0, 1)])]

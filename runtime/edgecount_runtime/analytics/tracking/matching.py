@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edgecount_runtime.analytics.tracking.rows import PLACE_NOISE, Rows, speeds
 
-MAX_MATCH_COST, MAX_JOIN_COST = 8.0, 5.0
+MAX_MATCH_COST, MAX_JOIN_COST = 8.0, 6.0
 SIZE_NOISE, COLOUR_NOISE, TURN_NOISE = 0.3, 25.0, 4.0
 """Standard deviations: of a size's logarithm, of a colour, and of a velocity's change while hidden."""
 MAX_CUE_COST = 4.0
