@@ -24,6 +24,7 @@ from scenarios.reporting import report
 CLIPS = *TESTS, TUNING, "kiosk"
 NOISE = 5
 """The still scene's standard deviation, in grey levels."""
+_ESTIMATE = "The whole clip, estimated"
 
 
 def counts(run: Run) -> Numbers:
@@ -68,9 +69,13 @@ def _instruction_rows(model: Path, data: Path, runs: dict[str, Run], length: int
         for (clip, run), costs in zip(runs.items(), stretches, strict=True)
     ]
     mean = {key: fmean(float(row[key] or 0) for row in rows) for key in list(rows[0])[2:]}
+    estimates = [float(row[_ESTIMATE] or 0) for row in rows]
+    overall = fmean(estimates, [len(run.readings) for run in runs.values()])
+    blank = dict.fromkeys(rows[0], "")
     return [
         *rows,
-        {"Clip": "Their mean", "From, s": ""} | mean,
+        {**blank, "Clip": "Their mean", **mean},
+        {**blank, "Clip": "All their frames", _ESTIMATE: overall},
         _instruction_row("Still and noisy", "", still),
     ]
 
@@ -85,7 +90,7 @@ def _instruction_row(name: str, start: str, costs: Numbers, clip_pixels: Sequenc
         "A full pass, million A72 instructions": full,
         "A frame between them": between,
         "Mean": (full + (period - 1) * between) / period,
-        "The whole clip, estimated": fitted,
+        _ESTIMATE: fitted,
     }
 
 
@@ -114,7 +119,7 @@ def main(data: Path, name: str, frames: int, out: Path) -> None:
             "whole clip fed into a straight line through that stretch's pixels and instructions.",
             f"The still scene is {TUNING}'s first frame, with noise of {NOISE} grey levels.",
             f"The other tables are of whole clips, on {model.engine} in {model.card.precision}. "
-            "Their errors are [as for lines and waiting times](flow.md).",
+            "Their errors are those that flow.md defines.",
         ],
     )
     write_file(out, page.encode())
