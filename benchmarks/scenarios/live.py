@@ -80,7 +80,9 @@ def _instruction_rows(model: Path, data: Path, runs: dict[str, Run], length: int
     ]
 
 
-def _instruction_row(name: str, start: str, costs: Numbers, clip_pixels: Sequence[int] = ()) -> Cells:
+def _instruction_row(
+    name: str, start: str, costs: Numbers, clip_pixels: Sequence[int] = ()
+) -> dict[str, str | float]:
     pixels, millions = costs[:, 0], costs[:, 1] / 1e6
     full, between, period = millions[0], millions[1:].mean(), FULL_PASS_EVERY * RATE
     fitted = np.polyval(np.polyfit(pixels, millions, 1), np.mean(clip_pixels)) if clip_pixels else ""
