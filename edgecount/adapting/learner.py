@@ -40,7 +40,7 @@ class CameraLearner(CounterLearner):
         super().__init__(network, setup)
         self._mix, self._memory = mix, Memory(self.network, self._rule.cell)
         numbers = spread(list(range(len(self.samples))), CUT_FROM)
-        self._cut_outs = cut_out_people(list(map(self._picture, numbers)))
+        self._cut_outs = cut_out_people(list(map(self.pool.picture, numbers)))
 
     def example(self, number: int, rng: Generator, strength: float) -> Batch:
         if rng.random() < self._mix.recalled:
@@ -59,7 +59,7 @@ class CameraLearner(CounterLearner):
         return optimizers
 
     def _crop(self, number: int, rng: Generator, strength: float) -> Crop:
-        picture = self._picture(number)
+        picture = self.pool.picture(number)
         height, width, _ = picture.frame.shape
         scale = self._rule.first_scale(height, width)
         centre = rng.uniform(0, (width, height))

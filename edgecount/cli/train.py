@@ -56,7 +56,7 @@ def train(
     Each model has its own defaults, and others with --init: see docs/training.md.
     """
     if recipe:
-        _report(_follow(recipe, data + more_data, out))
+        _report(_follow(recipe, data + more_data, out, name))
         return
     given = {option: value for option, value in options.items() if value is not None}
     if math.isnan(sum(given.values())):
@@ -85,17 +85,19 @@ def train(
     _report(checkpoint)
 
 
-def _follow(recipe: Path, data: tuple[Path, ...], out: Path | None) -> Path | None:
+def _follow(recipe: Path, data: tuple[Path, ...], out: Path | None, name: str) -> Path | None:
     context = click.get_current_context()
+    given = {
+        key for key in context.params if context.get_parameter_source(key) == ParameterSource.COMMANDLINE
+    }
     for option in context.command.params:
-        is_given = context.get_parameter_source(option.name or "") == ParameterSource.COMMANDLINE
-        if is_given and isinstance(option, click.Option) and option.name not in ("recipe", "data", "out"):
+        if option.name in given - {"recipe", "data", "more_data", "out", "name"}:
             raise click.UsageError(f"--recipe takes no {option.opts[0]}: the recipe file says how to train")
     if len(data) > 1:
         raise click.UsageError("--recipe takes one --data folder, which holds the recipe's sets")
     with needs_extra("train"):
         from edgecount.training.run import train_recipe
-    return train_recipe(recipe, data[0], out)
+    return train_recipe(recipe, data[0], out, name if "name" in given else None)
 
 
 def _report(checkpoint: Path | None) -> None:

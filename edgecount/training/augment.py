@@ -55,32 +55,11 @@ def mirror(view: View) -> View:
     return View(cv2.flip(view.frame, 1), np.abs(view.points - np.array([1, 0], np.float32)))
 
 
-def random_window(view: View, rng: Generator, strength: float, *, keep_all: bool) -> View:
-    """A zoomed, shifted and slightly turned window. With `keep_all` it holds the whole frame."""
-    size = np.array(view.frame.shape[1::-1])
-    if keep_all:
-        zoom, angle, slack = rng.uniform(0, 0.12, 2), 0.0, 0.0
-    else:
-        zoom, angle, slack = rng.uniform(-0.3, 0.15) + rng.uniform(-0.06, 0.06, 2), rng.normal(0, 0.05), 0.025
-    zoom, angle = zoom * strength, angle * strength
-    window = np.ceil(size * np.exp(zoom))
-    centre = size / 2 + rng.uniform(-1, 1, 2) * (np.abs(size - window) / 2 + slack * size)
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    shift = window / 2 - turn @ centre
-    # OpenCV counts from pixel centres. Nearest keeps the frame as sharp as inference will see it.
-    matrix = np.column_stack([turn, shift + turn.sum(axis=1) / 2 - 0.5])
-    frame = cv2.warpAffine(view.frame, matrix, (int(window[0]), int(window[1])), flags=cv2.INTER_NEAREST)
-    points = (((view.points * size) @ turn.T + shift) / window).astype(np.float32)
-    return View(frame, points[((points >= 0) & (points <= 1)).all(axis=1)])
-
-
-def splice(top: View, bottom: View, rng: Generator) -> View:
-    """Join two views of one size along a row: a new crowd, with the perspective kept."""
-    height = len(top.frame)
-    row = int(rng.uniform(0.13, 0.66) * height)
-    above, below = top.points[:, 1] < row / height, bottom.points[:, 1] >= row / height
-    frame = np.vstack([top.frame[:row], bottom.frame[row:]])
-    return View(frame, np.vstack([top.points[above], bottom.points[below]]))
+def zoom_out(frame: Frame, rng: Generator, strength: float) -> Frame:
+    """The whole frame, somewhere on a slightly larger black one."""
+    spare = (np.expm1(rng.uniform(0, 0.12 * strength, 2)) * frame.shape[:2]).astype(int)
+    before = rng.integers(spare, endpoint=True)
+    return np.pad(frame, [*zip(before, spare - before, strict=True), (0, 0)])
 
 
 def recolour(frame: Frame, rng: Generator, strength: float) -> Frame:

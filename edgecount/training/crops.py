@@ -1,7 +1,8 @@
-"""A counter's training crops: pictures at random scales, with maps of their labels."""
+"""Training crops: pictures at random scales, with maps of their labels."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -22,6 +23,8 @@ SMALLEST_HEAD = 6.0
 MOST_ENLARGED = 3
 CLOSEST_SPACING = 12
 """Pixels between people, on average, past which a frame is not shrunk: the labels would show nothing."""
+FAR_HEAD = 10
+"""Pixels. A level model's cameras mostly show smaller heads."""
 UNSURE_SIZE = 1.7
 """Heads past the rule's largest are unknown up to so many times its size, and then count as nobody."""
 
@@ -34,14 +37,15 @@ class Picture(NamedTuple):
     complete: bool
 
 
-def picture_of(sample: Sample, frame: Frame) -> Picture:
+def picture_of(sample: Sample, frame: Frame, shrink: float = 1) -> Picture:
+    """`shrink` is how many times smaller than its file the frame is."""
     count = sample.count
     # The public sets keep a few heads just outside the frame, and count them.
-    points = np.clip(sample.points, 0, np.subtract(frame.shape[1::-1], 0.01))
-    sizes = np.full(count, np.nan) if sample.sizes is None else sample.sizes
+    points = np.clip(sample.points / shrink, 0, np.subtract(frame.shape[1::-1], 0.01))
+    sizes = np.full(count, np.nan) if sample.sizes is None else sample.sizes / shrink
     masses = np.ones(count) if sample.masses is None else sample.masses
     spacing = KDTree(points).query(points, [2, 3, 4])[0].mean(axis=1) if count else sizes
-    unknown = np.empty((0, 4), np.float32) if sample.unknown is None else sample.unknown
+    unknown = np.empty((0, 4), np.float32) if sample.unknown is None else sample.unknown / shrink
     heads = np.column_stack([points, sizes, masses, np.minimum(spacing, 1e4)]).astype(np.float32)
     return Picture(frame, heads, unknown, sample.complete)
 
@@ -54,17 +58,24 @@ class Crop(NamedTuple):
     def mirrored(self) -> "Crop":
         return Crop(cv2.flip(self.frame, 1), self.maps[..., ::-1].copy())
 
+    def above(self, other: "Crop", rows: int) -> "Crop":
+        """Its first rows of cells, and the other's rest: a new crowd, with the perspective kept."""
+        pixels = rows * len(self.frame) // self.maps.shape[1]
+        frame = np.vstack([self.frame[:pixels], other.frame[pixels:]])
+        return Crop(frame, np.concatenate([self.maps[:, :rows], other.maps[:, rows:]], axis=1))
 
-class Cropper(NamedTuple):
+
+@dataclass(frozen=True)
+class Cropper:
     side: int
-    rule: Tiles
+    cell: int
     largest_head: float
     rng: Generator
     strength: float
 
     def crop(self, first: Picture, another: Callable[[], Picture]) -> Crop:
         """A square of the picture. Where that comes out smaller than the square, others fill the rest."""
-        cell, cells = self.rule.cell, self.side // self.rule.cell
+        cell, cells = self.cell, self.side // self.cell
         crop = Crop(np.zeros((self.side, self.side, 3), np.uint8), np.zeros((4, cells, cells), np.float32))
         crop.maps[1] = 1
         free = [(0, 0, cells, cells)]
@@ -80,7 +91,7 @@ class Cropper(NamedTuple):
 
     def _piece(self, picture: Picture, rows: int, columns: int) -> Crop:
         """As much of the picture, at a random scale, as fits into so many cells."""
-        rng, cell, extent = self.rng, self.rule.cell, np.array(picture.frame.shape[1::-1])
+        rng, cell, extent = self.rng, self.cell, np.array(picture.frame.shape[1::-1])
         head = rng.choice(picture.heads) if len(picture.heads) else None
         stretch = np.exp(rng.normal(0, 0.05 * self.strength) * np.array([1, -1]))
         scale = self._scale(picture, head) * stretch
@@ -91,7 +102,7 @@ class Cropper(NamedTuple):
             corner = np.clip(head[:2] - rng.uniform(0.05, 0.95, 2) * window, 0, extent - window).astype(int)
         (left, top), (right, bottom) = corner, corner + window
         frame = picture.frame[top:bottom, left:right]
-        if scale.max() < 0.5:
+        if scale.max() < 0.5 and self._smooths():
             frame = rescale(frame, scale.max())
         scale = grid * cell / window
         heads = picture.heads.copy()
@@ -100,6 +111,20 @@ class Cropper(NamedTuple):
         unknown = (picture.unknown - np.tile(corner, 2)) * np.tile(scale, 2)
         seen = Picture(cv2.resize(frame, (grid * cell).tolist()), heads, unknown, picture.complete)
         return Crop(seen.frame, label_maps(seen, cell, self.largest_head))
+
+    def _scale(self, picture: Picture, head: Floats | None) -> float | NDArray[np.float64]:
+        """For both sides, or across and down. `head` is the one that the piece will most likely show."""
+        raise NotImplementedError
+
+    def _smooths(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class HeadCropper(Cropper):
+    """For a counter: it shows heads at the sizes that the network must know."""
+
+    rule: Tiles
 
     def _scale(self, picture: Picture, head: Floats | None) -> float:
         rng, (height, width, _) = self.rng, picture.frame.shape
@@ -119,6 +144,30 @@ class Cropper(NamedTuple):
                 least, most = UNSURE_SIZE * most, 4 * most
             wanted = least * (most / least) ** rng.beta(1.4, 1.1) / head[2]
         return max(min(wanted, MOST_ENLARGED), min(1.3 * SMALLEST_PIECE / min(height, width), 1))
+
+
+@dataclass(frozen=True)
+class ViewCropper(Cropper):
+    """For a level model: it shows about a whole picture, stretched to the square."""
+
+    crowd: int
+    """Of a picture with more people it shows a part, so that every level comes up."""
+
+    def _scale(self, picture: Picture, head: Floats | None) -> NDArray[np.float64]:
+        rng, whole = self.rng, self.side / np.array(picture.frame.shape[1::-1])
+        zoom = rng.uniform(-0.15, 0.25)
+        if head is None:
+            zoom = rng.uniform(-0.5, 0.6)
+        elif len(picture.heads) > self.crowd:
+            zoom += rng.uniform(0, 0.75) * math.log(len(picture.heads) / self.crowd)
+        elif (size := head[2] * math.sqrt(whole.prod())) > FAR_HEAD:
+            # Pictures of a few near people make a crowd when several share the square.
+            zoom -= min(rng.uniform(0, math.log(2 * size / FAR_HEAD)), 1.2)
+        return np.asarray(whole * math.exp(self.strength * zoom))
+
+    def _smooths(self) -> bool:
+        """Inference skips pixels of a large frame, but not of a JPEG that it decodes small."""
+        return self.rng.random() < 0.5
 
 
 def label_maps(picture: Picture, cell: int, largest_head: float) -> Floats:

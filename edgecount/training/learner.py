@@ -6,13 +6,18 @@ from dataclasses import dataclass, field
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.utils.data import get_worker_info
 
 from edgecount.data.samples import Sample
 from edgecount.training.muon import Muon
+from edgecount_runtime.media.images import Frame
 from edgecount_runtime.model.card import Card
 
 Batch = Sequence[Tensor]
 Metrics = dict[str, float]
+
+CACHE_BYTES = 5 * 2**30
+"""Decoded training frames are kept up to this size: a decode costs as much as a small network's step."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class TrainingSetup:
     samples: Sequence[Sample]
     """The training frames."""
     from_scratch: bool
-    """No checkpoint gave the first weights."""
+    """A whole training, as a recipe's is, and not a short one from trained weights."""
     weights: Mapping[str, float | None] = field(default_factory=dict)
     """Each set's share of the examples, by its name, where a recipe gives one."""
     epoch_size: int = 0
@@ -34,10 +39,18 @@ class Learner(nn.Module):
         super().__init__()
         self.network, self.card, self.samples = network, setup.card, setup.samples
         self.epoch_size = len(setup.samples)
+        self._cached_bytes = 0
 
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
+
+    def has_room_for(self, values: Frame | Tensor) -> bool:
+        """Whether to cache these, which then count as cached."""
+        # A loader process would fill a cache of its own, and drop it after the epoch.
+        has_room = self._cached_bytes < CACHE_BYTES and not get_worker_info()
+        self._cached_bytes += has_room * values.nbytes
+        return has_room
 
     def initialise(self) -> None:
         """Set the first weights of a run that starts from no checkpoint."""

@@ -25,6 +25,7 @@ from edgecount_runtime.media.images import IMAGE_SUFFIXES
 from edgecount_runtime.media.sources import list_files, spread
 from edgecount_runtime.model.card import Settings
 
+RECIPE_MODELS = "litecount", "teacher", "mcnet", "mcnet-plain"
 SAVE_EVERY = 200
 """Pictures that the teacher labels."""
 _LABELLED_BY = {"bodies": "people, and heads by a model: teacher", "unlabelled": "model: teacher"}
@@ -58,14 +59,14 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     settings: Settings = {}
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path, model: str | None = None) -> Recipe:
     try:
         recipe = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), Recipe)
     except (OSError, ValueError) as error:
         raise InputError(path, error) from error
-    if recipe.model not in MODELS or not MODELS[recipe.model].card.input.finds_heads:
-        known = " and ".join(name for name, entry in MODELS.items() if entry.card.input.finds_heads)
-        raise InputError(path, f"names the model {recipe.model!r}; a recipe trains {known}")
+    recipe = msgspec.structs.replace(recipe, model=model or recipe.model)
+    if recipe.model not in RECIPE_MODELS:
+        raise InputError(path, f"cannot train {recipe.model!r}; a recipe trains {', '.join(RECIPE_MODELS)}")
     for name in recipe.settings.keys() - MODELS[recipe.model].card.settings.keys():
         raise InputError(path, f"{recipe.model} has no setting {name!r}")
     return recipe

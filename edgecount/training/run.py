@@ -43,7 +43,7 @@ def train(
     weights = {data_set.name: data_set.weight for data_set in data}
     identity |= {"data": state.fingerprint(training + validation), "weights": list(weights.values())}
     learner: Learner = pkgutil.resolve_name(entry.training.learner)(
-        network, TrainingSetup(card, training, not init, weights, schedule.epoch_size)
+        network, TrainingSetup(card, training, grow or not init, weights, schedule.epoch_size)
     )
     if not init and not (out / state.STATE_FILE).exists():
         learner.initialise()
@@ -79,9 +79,9 @@ def train(
     return path
 
 
-def train_recipe(path: Path, root: Path, out: Path | None) -> Path | None:
-    """Train as a recipe file says, on the sets in `root`."""
-    recipe = read_recipe(path)
+def train_recipe(path: Path, root: Path, out: Path | None, model: str | None = None) -> Path | None:
+    """Train as a recipe file says, on the sets in `root`. `model` takes the place of the recipe's."""
+    recipe = read_recipe(path, model)
     out = out or Path("runs", recipe.model)
     state.claim_checkpoint(out, recipe.model)
     data = open_sets(recipe, root, path.parent / "labels", out)

@@ -19,4 +19,4 @@ class Schedule(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     keep_last: bool = False
     """Keep the last epoch's weights, and not those with the lowest validation loss."""
     epoch_size: Annotated[int, msgspec.Meta(ge=0, le=10**7)] = 0
-    """A counter's crops in an epoch, or 0 for as many as its frames call for."""
+    """The crops in an epoch, or 0 for as many as its frames call for."""

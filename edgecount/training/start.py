@@ -35,9 +35,9 @@ def start_run(
     settings: Settings | None,
     grow: bool = False,
 ) -> Start:
-    """With `grow`, an `init` of an earlier, smaller network gets today's further layers."""
+    """With `grow`, an `init` of a smaller network gets this one's further layers."""
     path = state.claim_checkpoint(out, entry.card.name)
-    initial = checkpoint.load_model(init, entry.card.name) if init else None
+    initial = checkpoint.load_model(init, None if grow else entry.card.name) if init else None
     before = initial.card if initial else entry.card
     own_thresholds = data[0].thresholds if len(data) == 1 else None
     card = msgspec.structs.replace(

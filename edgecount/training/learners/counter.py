@@ -1,7 +1,6 @@
 """Training litecount and the teacher: crops at many scales and from many cameras, under a Poisson loss."""
 
 import math
-from collections import defaultdict
 from typing import cast
 
 import numpy as np
@@ -12,10 +11,11 @@ from torch.nn import functional
 
 from edgecount.models.counter import CropSettings
 from edgecount.training import augment, conditions, textures
-from edgecount.training.crops import Crop, Cropper, Picture, picture_of
+from edgecount.training.crops import Crop, HeadCropper
 from edgecount.training.learner import Batch, TrainingSetup
 from edgecount.training.learners.density import DensityLearner
 from edgecount.training.losses import poisson, total
+from edgecount.training.pool import Pool
 from edgecount_export.graph import network_input
 from edgecount_runtime.engines import OUTPUT
 from edgecount_runtime.inference.scales import Scales
@@ -43,32 +43,21 @@ class CounterLearner(DensityLearner):
         self.settings = cast(CropSettings, network.settings)
         self._rule = cast(Tiles, self.card.input)
         self._largest_head = self._rule.largest_head if isinstance(self._rule, Scales) else math.inf
-        self._pictures: dict[int, Picture] = {}
         # Where only the teacher saw nobody, mining would pick out the people whom it missed.
         self._is_empty = np.array([not sample.count and sample.unknown is None for sample in self.samples])
-        self._shares = np.array([_crops(sample.count, self.settings) for sample in self.samples], float)
-        self.epoch_size = setup.epoch_size or round(self._shares.sum())
-        members = defaultdict(list)
-        for number, sample in enumerate(self.samples):
-            members[sample.set_name].append(number)
-        self._members = {name: np.array(numbers) for name, numbers in members.items()}
-        for name, numbers in self._members.items():
-            if weight := setup.weights.get(name):
-                self._shares[numbers] *= weight / self._shares[numbers].sum()
-        self._shares /= self._shares.sum()
+        self.pool = Pool(setup, [_crops(one.count, self.settings) for one in self.samples], self.has_room_for)
+        self.epoch_size = self.pool.epoch_size
         self.register_buffer("false_people", torch.full((len(self.samples),), FALSE_PEOPLE[1]))
 
     def plan(self, epoch: int, previous: list[int], rng: Generator) -> list[int]:
         """Hard negative mining: the empty frames share their crops by the people that were seen in them."""
-        shares, empty = self._shares.copy(), self._is_empty
+        shares, empty = self.pool.shares.copy(), self._is_empty
         for number in np.flatnonzero(empty).tolist() if epoch % SEARCH_EVERY == 2 else ():
             self.false_people[number] = self._people_seen(number)
         if empty.any():
             shares[empty] *= self.false_people.cpu().numpy()[empty].clip(*FALSE_PEOPLE[::2]) ** 0.7
-            shares[empty] *= self._shares[empty].sum() / shares[empty].sum()
-        # Even steps through the shares give each frame its due, as independent draws would not.
-        steps = (np.arange(self.epoch_size) + rng.random()) / self.epoch_size
-        return list(np.searchsorted(np.cumsum(shares[:-1]), steps).tolist())
+            shares[empty] *= self.pool.shares[empty].sum() / shares[empty].sum()
+        return self.pool.draw(shares, rng)
 
     def example(self, number: int, rng: Generator, strength: float) -> Batch:
         frame, maps = self._crop(number, rng, strength)
@@ -112,19 +101,11 @@ class CounterLearner(DensityLearner):
         return float(run_in_tiles(self._run, frame, self._rule, scale)[OUTPUT].sum())
 
     def _crop(self, number: int, rng: Generator, strength: float) -> Crop:
-        others = self._members[self.samples[number].set_name]
-        cropper = Cropper(self.settings.crop, self._rule, self._largest_head, rng, strength)
-        crop = cropper.crop(self._picture(number), lambda: self._picture(int(rng.choice(others))))
+        cropper = HeadCropper(
+            self.settings.crop, self._rule.cell, self._largest_head, rng, strength, self._rule
+        )
+        crop = cropper.crop(self.pool.picture(number), lambda: self.pool.beside(number, rng))
         return crop.mirrored() if rng.random() < 0.5 else crop
-
-    def _picture(self, number: int) -> Picture:
-        if number in self._pictures:
-            return self._pictures[number]
-        sample = self.samples[number]
-        picture = picture_of(sample, read_image(sample.path).frame)
-        if self._shares[number] * self.epoch_size > 0.3 and self.has_room_for(picture.frame):
-            self._pictures[number] = picture
-        return picture
 
 
 def _crops(count: int, settings: CropSettings) -> float:

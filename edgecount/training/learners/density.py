@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
-from torch.utils.data import get_worker_info
 
 from edgecount.data.samples import Sample
 from edgecount.evaluation.density import count_errors
@@ -19,8 +18,6 @@ from edgecount_runtime.engines import OUTPUT, Outputs
 from edgecount_runtime.media.images import Frame
 from edgecount_runtime.media.sources import spread
 
-CACHE_BYTES = 5 * 2**30
-"""Decoded training frames are kept up to this size: a decode costs as much as a small network's step."""
 FEWEST_FRAMES = 32
 
 
@@ -30,20 +27,12 @@ class DensityLearner(Learner):
     def __init__(self, network: nn.Module, setup: TrainingSetup) -> None:
         super().__init__(network, setup)
         self._views: dict[Sample, View] = {}
-        self._cached_bytes = 0
 
     def view(self, sample: Sample) -> View:
         view = self._views.get(sample) or view_of(sample, self.card.input)
         if sample not in self._views and self.has_room_for(view.frame):
             self._views[sample] = view
         return view
-
-    def has_room_for(self, values: Frame | Tensor) -> bool:
-        """Whether to cache these, which then count as cached."""
-        # A loader process would fill a cache of its own, and drop it after the epoch.
-        has_room = self._cached_bytes < CACHE_BYTES and not get_worker_info()
-        self._cached_bytes += has_room * values.nbytes
-        return has_room
 
     def score(self, samples: Sequence[Sample]) -> Metrics:
         return _metrics(*self._counts(samples), len(samples))
