@@ -16,6 +16,7 @@ from edgecount.checkpoint import Model
 from edgecount.models.teacher import PATCH, Teacher
 from edgecount.registry import MODELS
 from edgecount.training.labelling import FAINT, SURE
+from edgecount.training.trainer import has_bf16
 from edgecount_export.graph import network_input
 from edgecount_runtime.engines import OUTPUT, Outputs
 from edgecount_runtime.inference.heads import SIZE, Heads, find_heads
@@ -79,10 +80,12 @@ def teacher_heads(teacher: Model, frame: Frame, scale: float, proposed: Heads) -
     `proposed` ones that it has not found: those are to be unlearnt only if they are not there.
     """
     rule, fed = cast(Tiles, teacher.card.input), []
+    device, is_fast = next(teacher.network.parameters()).device, has_bf16()
 
     def run(pixels: Frame) -> Outputs:
         fed.append(pixels.shape[0] * pixels.shape[1])
-        return _run(teacher, pixels)
+        with torch.autocast(device.type, torch.bfloat16, enabled=is_fast):
+            return _run(teacher, pixels)
 
     def look(part: Frame, at: float) -> Heads:
         maps = run_in_tiles(run, part, rule, at)

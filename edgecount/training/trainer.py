@@ -158,23 +158,24 @@ class _Epoch(Dataset[Batch]):
         return self._learner.example(self._numbers[index % len(self._numbers)], rng, self._strength)
 
 
+def has_bf16() -> bool:
+    """Whether the GPU, or else the CPU, has it natively. Emulated, it is slower than fp32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(False)
+    return bool({"avx512_bf16", "amx_bf16"} & Cpu.detect().features)
+
+
 def _launch() -> Fabric:
     """One process, or this one's place among those that torchrun started."""
     local, world = int(os.environ.get("LOCAL_WORLD_SIZE", 1)), int(os.environ.get("WORLD_SIZE", 1))
     cuda = torch.cuda.is_available()
-    # Emulated bf16 is slower than fp32.
-    bf16 = (
-        torch.cuda.is_bf16_supported(False)
-        if cuda
-        else bool({"avx512_bf16", "amx_bf16"} & Cpu.detect().features)
-    )
     cv2.setNumThreads(1)
     fabric = Fabric(
         accelerator="cuda" if cuda else "cpu",
         strategy="ddp" if world > 1 else "auto",
         devices=local,
         num_nodes=world // local,
-        precision="bf16-mixed" if bf16 else "32-true",
+        precision="bf16-mixed" if has_bf16() else "32-true",
     )
     fabric.launch()
     return fabric

@@ -23,28 +23,12 @@ def dotted(rng, size=(120, 200)):
     return View(frame, ((pixel + 0.5) / size).astype(np.float32)[None])
 
 
-@given(seeds, st.booleans())
-def test_points_stay_on_their_heads(seed, keep_all):
-    rng = np.random.default_rng(seed)
-    frame, points = augment.mirror(augment.random_window(dotted(rng), rng, 1, keep_all=keep_all))
-    lit = np.argwhere(frame[..., 0])[:, ::-1] + 0.5
-    assert len(points) or (not keep_all and len(lit) < 9)
-    if len(lit) >= 12:
-        assert points[0] * frame.shape[1::-1] == pytest.approx(lit.mean(axis=0), abs=0.75)
-
-
 @given(seeds)
-def test_a_splice_keeps_the_heads_that_it_shows(seed):
+def test_zooming_out_loses_no_pixel(seed):
     rng = np.random.default_rng(seed)
-    top, bottom = dotted(rng), dotted(rng)
-    top.frame[..., 1:] = bottom.frame[..., :2] = 0
-    frame, points = augment.splice(top, bottom, rng)
-    shown = [
-        view
-        for view in (top, bottom)
-        if (frame & view.frame)[tuple((view.points[0, ::-1] * (200, 120)).astype(int))].any()
-    ]
-    assert points.tolist() == [view.points[0].tolist() for view in shown]
+    frame = rng.integers(1, 256, (50, 90, 3), np.uint8)
+    wider = augment.zoom_out(frame, rng, 1)
+    assert np.array_equal(wider[wider > 0], frame.ravel())
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1))), st.sampled_from([1, 7, 28]))

@@ -190,6 +190,14 @@ def test_another_object_is_learnt_from_its_crops_and_a_stopped_run_resumes(cli, 
     assert (scores["objects"], scores["ap"], scores["at_threshold"]["recall"]) == (1, 1, 1)
 
 
+def test_real_scenes_choose_the_threshold(cli, rings):
+    shutil.move(rings / "test", rings / "Val")
+    result = cli(*TRAIN, "--data", rings, "--epochs", 1, "--set", "vectors=32")
+    assert "from 40 crops and 6 scenes" in result.stderr
+    scores = read_weights(Path(result.stdout.strip()))[1].scores
+    assert {(score.data, score.frames, score.value) for score in scores} == {("real scenes", 2, 1)}
+
+
 def test_the_write_ups_linear_detector_trains_and_exports(cli, rings):
     settings = [f"--set={setting}" for setting in ("kernel=linear", "cells=4", "bins=9", "slopes=no")]
     assert cli(*TRAIN, "--data", rings, "--epochs", 1, *settings).exit_code == 0

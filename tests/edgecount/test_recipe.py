@@ -16,10 +16,11 @@ from edgecount.data import open_data
 from edgecount.data.samples import Sample
 from edgecount.registry import MODELS
 from edgecount.training import labelling, trainer
-from edgecount.training.crops import Cropper, label_maps, picture_of
+from edgecount.training.crops import Crop, HeadCropper, ViewCropper, label_maps, picture_of
 from edgecount.training.learner import TrainingSetup
 from edgecount.training.learners.counter import CounterLearner
-from edgecount.training.recipe import open_sets, read_recipe
+from edgecount.training.pool import Pool
+from edgecount.training.recipe import RECIPE_MODELS, open_sets, read_recipe
 from edgecount.training.start import start_run
 from edgecount_runtime.media.synthetic import generated_frame
 from support import ROOT, write_dotted_frames
@@ -68,7 +69,7 @@ def test_a_recipe_trains_and_the_card_records_its_sets(cli, monkeypatch):
         ('role = "heads"', 'role = "hats"', "hats"),
         ("weight = 3", "wieght = 3", "wieght"),
         ("crop = 64", "size = 64", "no setting 'size'"),
-        ('"litecount"', '"mcnet"', "a recipe trains litecount and teacher"),
+        ('"litecount"', '"ia-dccn"', "a recipe trains litecount, teacher, mcnet"),
         ("[[set]]", "[[set]", "line 4"),
     ],
 )
@@ -79,13 +80,26 @@ def test_a_wrong_recipe_gets_one_line(cli, old, new, cause):
     assert (result.exit_code, "recipe.toml: " in line, cause in line) == (1, True, True)
 
 
+def test_level_models_start_from_the_same_weights(cli, monkeypatch):
+    monkeypatch.setattr(trainer, "MIN_EPOCH_EXAMPLES", 8)
+    start = MODELS["mcnet-plain"].checkpoint
+    write_recipe().write_text(RECIPE.replace("settings = {crop = 64}", f'init = "{start}"'))
+    for name in "mcnet", "mcnet-plain":
+        result = cli("train", "--recipe", "recipe.toml", "--data", ".", "--model", name)
+        assert result.exit_code == 0, result.stderr
+        weights, card = read_weights(Path(result.stdout.strip()))
+        assert (card.name, card.training_sets[-1].name) == (name, "dots")
+        first = "stages.0.0.0.weight"
+        assert 0 < (weights[first] - read_weights(start)[0][first]).abs().max() < 0.01
+
+
 def test_options_that_a_recipe_would_override_are_refused(cli):
     assert cli("train", "--recipe", "recipe.toml", "--data", ".", "--epochs", 2).exit_code == 2
 
 
-@pytest.mark.parametrize("name", ["litecount", "teacher"])
+@pytest.mark.parametrize("name", RECIPE_MODELS)
 def test_the_shipped_card_lists_its_recipes_sets(name):
-    recipe = read_recipe(ROOT / f"recipes/litecount/{name}.toml")
+    recipe = read_recipe(ROOT / f"recipes/litecount/{name.removesuffix('-plain')}.toml")
     learnt = [(one.role, one.weight) for one in recipe.sets if one.role not in ("validation", "test")]
     sets = read_weights(MODELS[name].checkpoint)[1].training_sets
     assert [(one.role, one.weight) for one in sets[-len(learnt) :]] == learnt
@@ -123,16 +137,33 @@ def test_a_body_confirms_a_faint_head_and_what_is_doubtful_is_unknown():
     assert sample.unknown.tolist() == [[100, 0, 140, 60], [14, 62, 30, 78], [392, 12, 408, 28]]
 
 
-@given(st.integers(0, 10**6), st.sampled_from([10, 40, math.nan]))
-def test_a_crops_labels_lie_on_its_heads(seed, size):
+@given(st.integers(0, 10**6), st.sampled_from([10, 40, math.nan]), st.booleans())
+def test_a_crops_labels_lie_on_its_heads(seed, size, for_levels):
     rng, frame = np.random.default_rng(seed), np.zeros((150, 220, 3), np.uint8)
     centre = rng.integers(20, (200, 130))
     cv2.circle(frame, centre.tolist(), 5, (255, 255, 255), cv2.FILLED)
     picture = picture_of(Sample(Path(), np.float32([centre + 0.5]), sizes=np.float32([size])), frame)
-    crop = Cropper(256, MODELS["litecount"].card.input, 48, rng, 1).crop(picture, lambda: picture).mirrored()
+    cropper = HeadCropper(256, 8, 48, rng, 1, MODELS["litecount"].card.input)
+    if for_levels:
+        cropper = ViewCropper(256, 8, math.inf, rng, 1, 40)
+    crop = cropper.crop(picture, lambda: picture).mirrored()
     white = cv2.dilate(crop.frame[..., 0], np.ones((33, 33), np.uint8))[4::8, 4::8] > 0
     assert crop.maps[0].sum() == pytest.approx(round(crop.maps[0].sum()), abs=1e-3)
     assert crop.maps[0][~white].sum() < 0.1 * max(1, crop.maps[0].sum())
+
+
+def test_a_splice_takes_pixels_and_labels_from_the_same_rows():
+    top, bottom = (Crop(np.full((32, 32, 3), value, np.uint8), np.full((4, 4, 4), value)) for value in (1, 2))
+    frame, maps = top.above(bottom, 3)
+    assert frame[:, 0, 0].tolist() == maps[0, :, 0].repeat(8).tolist() == [1] * 24 + [2] * 8
+
+
+def test_a_picture_that_is_decoded_small_keeps_its_labels_in_place():
+    frame = cv2.circle(np.zeros((1080, 1920, 3), np.uint8), (1500, 300), 20, (255, 255, 255), cv2.FILLED)
+    write_images("door", frame)
+    sample = Sample(Path("door/0.jpg"), np.float32([[1500, 300]]), sizes=np.float32([40]))
+    picture = Pool(TrainingSetup(MODELS["mcnet"].card, [sample], True), [1], lambda _: False).picture(0)
+    assert (picture.frame[150, 750, 0], picture.heads[0, :3].tolist()) == (255, [750, 150, 20])
 
 
 def test_heads_past_the_largest_size_are_first_unknown_and_then_nobody():

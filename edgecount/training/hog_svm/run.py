@@ -1,6 +1,7 @@
 """A detector's training run: crops and object-free scenes in, a checkpoint with its card out."""
 
 import logging
+import math
 import time
 from collections.abc import Sequence
 from itertools import chain
@@ -31,7 +32,7 @@ from edgecount_runtime.media.images import Frame, read_image
 from edgecount_runtime.model.card import Score, Settings, Thresholds
 
 PRECISION = 0.99
-"""What the default threshold must reach on the pasted scenes, which are kinder than real ones."""
+"""What the threshold must reach on pasted scenes, which are kinder than real ones."""
 
 log = logging.getLogger(__name__)
 
@@ -51,12 +52,13 @@ def train(
                 data_set.name,
                 "a detector needs at least two crops in positives/ and two scenes in negatives/",
             )
-    crops, held_crops = _split([data_set.crops for data_set in data])
-    scenes, held_scenes = _split([data_set.backgrounds for data_set in data])
+    real = [sample for data_set in data for sample in data_set.validation]
+    crops, held_crops = _split([data_set.crops for data_set in data], hold_out=not real)
+    scenes, held_scenes = _split([data_set.backgrounds for data_set in data], hold_out=not real)
     path, built, card, identity = start_run(entry, data, schedule.seed, out, init, thresholds, settings)
     card = with_training_sets(card, data)
     rule, network = cast(Pyramid, card.input), cast(HogSvm, built)
-    files = (Sample(path, 0) for path in crops + held_crops + scenes + held_scenes)
+    files = [Sample(path, 0) for path in crops + held_crops + scenes + held_scenes] + real
     identity |= msgspec.structs.asdict(schedule) | {"data": state.fingerprint(files)}
     saved = state.read_state(out, identity)
     # A bad test image should stop the run now, not at its end.
@@ -67,7 +69,8 @@ def train(
     log.info("%s from %d crops and %d scenes", card.name, len(crops), len(scenes))
     rng = np.random.default_rng(schedule.seed)
     held = [windows.read_crop(crop, rule) for crop in held_crops]
-    validation = list(windows.pasted_scenes(held, held_scenes, rule, rng, schedule.augment))
+    validation = [_scene(sample, rule) for sample in real]
+    validation += windows.pasted_scenes(held, held_scenes, rule, rng, schedule.augment)
     miner = Miner(network, card, [windows.read_crop(c, rule) for c in crops], scenes, rng, schedule.augment)
     history: list[Metrics] = []
     if saved:
@@ -90,8 +93,8 @@ def train(
 
     # Test scenes are scored only after the choice.
     curve = miner.score(validation)
-    threshold = _threshold(curve)
-    scores = _scores("pasted scenes", "validation", curve, threshold)
+    threshold = _best_threshold(curve) if real else _strict_threshold(curve)
+    scores = _scores("real scenes" if real else "pasted scenes", "validation", curve, threshold)
     for data_set in data:
         if data_set.test:
             curve = miner.score(_scene(sample, rule) for sample in data_set.test)
@@ -119,7 +122,9 @@ def _stage(miner: Miner, validation: list[tuple[Frame, Boxes]], number: int, out
     }
 
 
-def _split(sets: list[list[Path]]) -> tuple[list[Path], list[Path]]:
+def _split(sets: list[list[Path]], *, hold_out: bool) -> tuple[list[Path], list[Path]]:
+    if not hold_out:
+        return list(chain(*sets)), []
     kept, held = zip(*map(hold_out_blocks, sets), strict=True)
     return list(chain(*kept)), list(chain(*held))
 
@@ -128,7 +133,14 @@ def _scene(sample: Sample, rule: Pyramid) -> tuple[Frame, Boxes]:
     return rule.fit(read_image(sample.path).frame), sample.boxes
 
 
-def _threshold(curve: Curve) -> float:
+def _best_threshold(curve: Curve) -> float:
+    """That of the highest F0.5, which weighs precision twice: most of what a camera sees is background."""
+    scores, precision, recall = curve.points()
+    f_scores = precision * recall / (precision / 4 + recall + 1e-9)
+    return math.floor(100 * scores[f_scores.argmax()]) / 100 if f_scores.any() else 0.0
+
+
+def _strict_threshold(curve: Curve) -> float:
     """Between the last score that is precise enough and the next, but not past the SVM's own boundary."""
     scores, precision, _ = curve.points()
     if (best := precision.max(initial=0)) < PRECISION:
