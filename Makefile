@@ -6,7 +6,7 @@ export ORT_DISABLE_TELEMETRY := 1
 # MNN's x86-64 wheel asks for an executable stack, which glibc 2.41 and later refuse without this.
 export GLIBC_TUNABLES ?= glibc.rtld.execstack=2
 
-.PHONY: install demo test lint install-check image image-tar arm-check results watch-results flow-results live-results predict-results litecount cameras hog-svm hog-comparison dlib-comparison
+.PHONY: install demo test lint install-check image image-tar arm-check results watch-results flow-results live-results predict-results litecount mcnet cameras adapting-results hog-svm hog-comparison dlib-comparison
 
 install: $(INSTALLED)
 
@@ -75,10 +75,8 @@ results: install image
 		--out benchmarks/results/emulated-resolutions
 	$(BIN)/python -m scenarios.estimates > benchmarks/results/estimates.md
 
-define PREPARE_SETS
-$(if $(DOWNLOADS),,$(error give DOWNLOADS=the folder with the downloaded data sets))
-$(BIN)/python recipes/litecount/prepare.py "$(DOWNLOADS)" "$(EDGECOUNT_DATA)" runs/sets
-endef
+SOURCES = "$(or $(DOWNLOADS),$(error give DOWNLOADS=the folder with the downloaded data sets))" "$(EDGECOUNT_DATA)"
+PREPARE_SETS = $(BIN)/python recipes/litecount/prepare.py $(SOURCES) runs/sets
 
 # Train and export the shipped litecount again.
 litecount: install
@@ -86,10 +84,21 @@ litecount: install
 	$(BIN)/edgecount train --recipe recipes/litecount/litecount.toml --data runs/sets
 	$(BIN)/edgecount export --checkpoint runs/litecount/litecount.safetensors --calibrate runs/sets/calibration
 
+mcnet: install
+	$(PREPARE_SETS)
+	for model in mcnet mcnet-plain; do \
+		$(BIN)/edgecount train --recipe recipes/litecount/mcnet.toml --data runs/sets --model $$model && \
+		$(BIN)/edgecount export --checkpoint runs/$$model/$$model.safetensors --calibrate runs/sets/calibration || exit; \
+	done
+
 # Score the shipped litecount on cameras that it was not trained on.
 cameras: install
 	$(PREPARE_SETS)
 	$(BIN)/python -m scenarios.cameras runs/sets --out benchmarks/results/cameras.md
+
+adapting-results: install
+	$(PREPARE_SETS)
+	$(BIN)/python -m scenarios.adapting "$(EDGECOUNT_DATA)" runs/sets --out benchmarks/results/adapting.md
 
 watch-results: install
 	$(BIN)/python -m scenarios.watch "$(EDGECOUNT_DATA)/samples/video/pets2009_s1l1.mp4" --out runs/bench/watch
@@ -112,7 +121,9 @@ predict-results: install
 # Train and export the shipped face detector again.
 FACES = "$(EDGECOUNT_DATA)/faces"
 hog-svm: install
-	$(BIN)/edgecount train --model hog-svm --data $(FACES)
+	$(BIN)/python recipes/hog-svm/prepare.py $(SOURCES) runs/faces
+	$(BIN)/edgecount train --model hog-svm --data runs/faces --epochs 4 --set views=2 --set per_stage=2500 \
+		--set vectors=512 --set components=64
 	$(BIN)/edgecount export --checkpoint runs/hog-svm/hog-svm.safetensors
 
 hog-comparison: install
