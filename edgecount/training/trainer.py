@@ -161,7 +161,7 @@ class _Epoch(Dataset[Batch]):
 def has_bf16() -> bool:
     """Whether the GPU, or else the CPU, has it natively. Emulated, it is slower than fp32."""
     if torch.cuda.is_available():
-        return torch.cuda.is_bf16_supported(False)
+        return bool(torch.cuda.is_bf16_supported(False))
     return bool({"avx512_bf16", "amx_bf16"} & Cpu.detect().features)
 
 
