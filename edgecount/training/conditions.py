@@ -8,7 +8,7 @@ from edgecount_runtime.media.images import Frame
 
 
 def worsen(frame: Frame, rng: Generator, strength: float) -> Frame:
-    for change, chance in (_infrared, 0.14), (_snow, 0.05), (_fewer_pixels, 0.3), (_low_light, 0.15):
+    for change, chance in (_infrared, 0.14), (_snow, 0.05), (_fewer_pixels, 0.2), (_low_light, 0.12):
         if rng.random() < chance * strength:
             frame = change(frame, rng)
     return frame

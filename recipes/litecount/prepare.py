@@ -172,8 +172,6 @@ def main(downloads: Path, data: Path, out: Path) -> None:
 
     # A model looked through the face-free scenes and the halls, and listed those that may show people.
     with_people = set((HERE / "scenes_with_people.txt").read_text().split())
-    # These were once taken for people, and a model saw nobody in them.
-    flowers = [downloads / "flowers" / name for name in (HERE / "flowers.txt").read_text().split()]
     halls, cameras = scenes("sun_?", "auditorium"), data / "cameras"
     in_voc = partial(voc, downloads / "voc2007", downloads / "voc_xml")
     sets = {
@@ -194,7 +192,6 @@ def main(downloads: Path, data: Path, out: Path) -> None:
         "public_places": unlabelled(scenes("sun_?", "airport art_gallery computer_room ice_skating library")),
         "houses": empty(downloads.glob("houses/*.jpg")),
         "nature": empty(scenes("sun_?", "desert garden landscape mountain rainforest")),
-        "flowers": empty(flowers),
         "grey_scenes": empty(
             scenes("scenes15/*", "Bedroom Forest Industrial Kitchen LivingRoom Suburb TallBuilding")
         ),
