@@ -86,10 +86,8 @@ litecount: install
 
 mcnet: install
 	$(PREPARE_SETS)
-	for model in mcnet mcnet-plain; do \
-		$(BIN)/edgecount train --recipe recipes/litecount/mcnet.toml --data runs/sets --model $$model && \
-		$(BIN)/edgecount export --checkpoint runs/$$model/$$model.safetensors --calibrate runs/sets/calibration || exit; \
-	done
+	$(BIN)/edgecount train --recipe recipes/litecount/mcnet.toml --data runs/sets
+	$(BIN)/edgecount export --checkpoint runs/mcnet/mcnet.safetensors --calibrate runs/sets/calibration
 
 # Score the shipped litecount on cameras that it was not trained on.
 cameras: install
@@ -123,7 +121,7 @@ FACES = "$(EDGECOUNT_DATA)/faces"
 hog-svm: install
 	$(BIN)/python recipes/hog-svm/prepare.py $(SOURCES) runs/faces
 	$(BIN)/edgecount train --model hog-svm --data runs/faces --epochs 4 --set views=2 --set per_stage=2500 \
-		--set vectors=512 --set components=64
+		--set vectors=1536 --set components=128
 	$(BIN)/edgecount export --checkpoint runs/hog-svm/hog-svm.safetensors
 
 hog-comparison: install

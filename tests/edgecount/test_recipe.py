@@ -20,7 +20,7 @@ from edgecount.training.crops import Crop, HeadCropper, ViewCropper, label_maps,
 from edgecount.training.learner import TrainingSetup
 from edgecount.training.learners.counter import CounterLearner
 from edgecount.training.pool import Pool
-from edgecount.training.recipe import RECIPE_MODELS, open_sets, read_recipe
+from edgecount.training.recipe import open_sets, read_recipe
 from edgecount.training.start import start_run
 from edgecount_runtime.media.synthetic import generated_frame
 from support import ROOT, write_dotted_frames
@@ -97,9 +97,9 @@ def test_options_that_a_recipe_would_override_are_refused(cli):
     assert cli("train", "--recipe", "recipe.toml", "--data", ".", "--epochs", 2).exit_code == 2
 
 
-@pytest.mark.parametrize("name", RECIPE_MODELS)
+@pytest.mark.parametrize("name", ["litecount", "teacher", "mcnet"])
 def test_the_shipped_card_lists_its_recipes_sets(name):
-    recipe = read_recipe(ROOT / f"recipes/litecount/{name.removesuffix('-plain')}.toml")
+    recipe = read_recipe(ROOT / f"recipes/litecount/{name}.toml")
     learnt = [(one.role, one.weight) for one in recipe.sets if one.role not in ("validation", "test")]
     sets = read_weights(MODELS[name].checkpoint)[1].training_sets
     assert [(one.role, one.weight) for one in sets[-len(learnt) :]] == learnt
