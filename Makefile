@@ -119,9 +119,7 @@ predict-results: install
 # Train and export the shipped face detector again.
 FACES = "$(EDGECOUNT_DATA)/faces"
 hog-svm: install
-	$(BIN)/python recipes/hog-svm/prepare.py $(SOURCES) runs/faces
-	$(BIN)/edgecount train --model hog-svm --data runs/faces --epochs 4 --set views=2 --set per_stage=2500 \
-		--set vectors=1536 --set components=128
+	$(BIN)/edgecount train --model hog-svm --data $(FACES)
 	$(BIN)/edgecount export --checkpoint runs/hog-svm/hog-svm.safetensors
 
 hog-comparison: install

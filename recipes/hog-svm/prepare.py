@@ -1,4 +1,4 @@
-"""Lay out what the shipped face detector learns from. A CNN, YuNet, finds the faces in the photographs.
+"""Lay out a wider set for the face detector. A CNN, YuNet, finds the faces in the photographs.
 
 Usage: python recipes/hog-svm/prepare.py DOWNLOADS EDGECOUNT_DATA OUT. docs/data.md lists the downloads.
 """
