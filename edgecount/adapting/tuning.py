@@ -33,6 +33,8 @@ GAIN_FRAMES, FEWEST_GAIN_FRAMES = 24, 5
 GAINS = 0.8, 1.3
 """The limits of the change to the gain."""
 WATCHED_FRAMES = 8
+OLD_FRAMES, MOST_OLD_SHARE = 3, 0.6
+"""The old weights keep at least the share that so many frames would have: a handful shows too few people."""
 
 
 class Method(NamedTuple):
@@ -86,8 +88,9 @@ def fine_tune(
         spread([one.sample for one in kept_out], WATCHED_FRAMES)
     ):
         pass
+    old_share = max(method.old_share, min(OLD_FRAMES / len(learnt), MOST_OLD_SHARE))
     for parameter, old in zip(student.network.eval().parameters(), start.network.parameters(), strict=True):
-        parameter.data.lerp_(old.data.to(parameter.device), method.old_share)
+        parameter.data.lerp_(old.data.to(parameter.device), old_share)
     _fit_gain(student, by_user if len(by_user) >= FEWEST_GAIN_FRAMES else list(learnt))
     checkpoint.round_as_stored(student.network)
     return student

@@ -16,9 +16,9 @@ from support import ROOT
 
 PREPARE = runpy.run_path(ROOT / "recipes/litecount/prepare.py")
 MISSED = {
-    *("pets_s1l1", "tud_stadtmitte", "their mean"),
+    *("pets_s1l1", "their mean"),
     *("ShanghaiTech B", "ShanghaiTech A", "Beijing BRT"),
-    *("person 3", "As infrared", "Grey, dim and noisy", "shop window", "far end"),
+    *("Padded to 1920×1080", "Grey, dim and noisy", "shop window", "far end"),
 }
 
 

@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -19,12 +20,18 @@ from edgecount_runtime.results import RESULT_OF_TASK, Head
 from support import run, tool, write_level_folders, write_tree
 
 
+def stand_in(card, **answers):
+    model = Mock(card=card, threads=1, spare_cpus=(), **answers)
+    model.turn = lambda: nullcontext(model)
+    return model
+
+
 def scored(card, outputs, labels):
     """The fields for a model that gives these outputs in turn."""
     results = iter(
         RESULT_OF_TASK[card.task].from_outputs({OUTPUT: np.float32(output)}, card) for output in outputs
     )
-    model = Mock(card=card, threads=1, spare_cpus=(), side_effect=results)
+    model = stand_in(card, side_effect=results)
     for at in range(len(labels)):
         cv2.imwrite(f"{at}.jpg", np.zeros((40, 80, 3), np.uint8))
     return evaluate(model, [Sample(Path(f"{at}.jpg"), label) for at, label in enumerate(labels)])[0].fields()
@@ -75,7 +82,7 @@ def test_labels_on_a_squeezed_still_are_stretched_with_it(squeeze, row):
     result = RESULT_OF_TASK["density"].from_outputs(
         {OUTPUT: density, HEADS: np.float32([[60, 12, 8, 1]])}, card
     )
-    fields = evaluate(Mock(card=card, threads=1, spare_cpus=(), return_value=result), [sample])[0].fields()
+    fields = evaluate(stand_in(card, return_value=result), [sample])[0].fields()
     assert (fields["game"]["1"], fields["head_f1"]) == (0, 1)
 
 

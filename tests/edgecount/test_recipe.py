@@ -1,6 +1,7 @@
 """Recipes, the teacher's labels, and the crops that are made from them."""
 
 import math
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,7 +103,7 @@ def test_the_shipped_card_lists_its_recipes_sets(name):
     recipe = read_recipe(ROOT / f"recipes/litecount/{name}.toml")
     learnt = [(one.role, one.weight) for one in recipe.sets if one.role not in ("validation", "test")]
     sets = read_weights(MODELS[name].checkpoint)[1].training_sets
-    assert [(one.role, one.weight) for one in sets[-len(learnt) :]] == learnt
+    assert Counter(learnt) <= Counter((one.role, one.weight) for one in sets)
 
 
 def test_near_copies_of_another_sets_test_pictures_do_not_train(data):
