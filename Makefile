@@ -75,8 +75,10 @@ results: install image
 		--out benchmarks/results/emulated-resolutions
 	$(BIN)/python -m scenarios.estimates > benchmarks/results/estimates.md
 
-SOURCES = "$(or $(DOWNLOADS),$(error give DOWNLOADS=the folder with the downloaded data sets))" "$(EDGECOUNT_DATA)"
-PREPARE_SETS = $(BIN)/python recipes/litecount/prepare.py $(SOURCES) runs/sets
+define PREPARE_SETS
+$(if $(DOWNLOADS),,$(error give DOWNLOADS=the folder with the downloaded data sets))
+$(BIN)/python recipes/litecount/prepare.py "$(DOWNLOADS)" "$(EDGECOUNT_DATA)" runs/sets
+endef
 
 # Train and export the shipped litecount again.
 litecount: install
