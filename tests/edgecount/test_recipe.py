@@ -98,12 +98,27 @@ def test_options_that_a_recipe_would_override_are_refused(cli):
     assert cli("train", "--recipe", "recipe.toml", "--data", ".", "--epochs", 2).exit_code == 2
 
 
-@pytest.mark.parametrize("name", ["litecount", "teacher", "mcnet"])
-def test_the_shipped_card_lists_its_recipes_sets(name):
+def sets_of_recipe_and_card(name):
     recipe = read_recipe(ROOT / f"recipes/litecount/{name}.toml")
     learnt = [(one.role, one.weight) for one in recipe.sets if one.role not in ("validation", "test")]
-    sets = read_weights(MODELS[name].checkpoint)[1].training_sets
-    assert Counter(learnt) <= Counter((one.role, one.weight) for one in sets)
+    return learnt, [(one.role, one.weight) for one in read_weights(MODELS[name].checkpoint)[1].training_sets]
+
+
+@pytest.mark.parametrize("name", ["litecount", "teacher", "mcnet"])
+def test_the_shipped_card_lists_its_recipes_sets(name):
+    learnt, listed = sets_of_recipe_and_card(name)
+    assert Counter(learnt) <= Counter(listed)
+
+
+out_of_order = pytest.mark.xfail(
+    strict=True, raises=AssertionError, reason="a set that was learnt before keeps its earlier place"
+)
+
+
+@pytest.mark.parametrize("name", [pytest.param("litecount", marks=out_of_order), "teacher", "mcnet"])
+def test_the_recipes_sets_come_last_and_in_order(name):
+    learnt, listed = sets_of_recipe_and_card(name)
+    assert listed[-len(learnt) :] == learnt
 
 
 def test_near_copies_of_another_sets_test_pictures_do_not_train(data):
